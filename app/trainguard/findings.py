@@ -1,0 +1,61 @@
+"""What rules and mutations report, and where."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from trainguard.text import plain, shorten
+
+FieldPath = tuple[str | int, ...]
+
+
+class Severity(StrEnum):
+    DENY = "deny"
+    WARN = "warn"
+    IGNORE = "ignore"
+
+
+class Place(NamedTuple):
+    path: FieldPath
+    # The names of the role, step and container. Unlike list positions, they survive an update.
+    owners: tuple[str, ...]
+
+
+def at(*path: str | int) -> Place:
+    """A place outside any role or step, which the names in its path identify."""
+    return Place(path, tuple(part for part in path if isinstance(part, str)))
+
+
+class Problem(NamedTuple):
+    place: Place
+    message: str
+    # This instance of the fault may still run, so it never denies, whatever the rule's severity.
+    only_warns: bool = False
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: Severity
+    path: FieldPath
+    message: str
+
+    @property
+    def field(self) -> str:
+        return field_name(self.path)
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message} [{self.rule}]"
+
+    def within(self, limit: int) -> str:
+        """The text in at most `limit` characters. The path gives way first, the rule's id never."""
+        field, ending = self.field, f" [{self.rule}]"
+        room = limit - len(ending) - len(self.message) - len(": ")
+        if len(field) > room:
+            field = field.replace(".template.spec.template.spec.", "...").replace(".template.spec.", "...")
+        if len(field) > room:
+            field = "..." + field[-max(room - 3, 24) :].lstrip(".")
+        return shorten(f"{field}: {self.message}", limit - len(ending)) + ending
+
+
+def field_name(path: FieldPath) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{plain(part)}" for part in path)
+    return "".join(parts).removeprefix(".")

@@ -1,0 +1,62 @@
+"""Putting users' text into messages, where it must stay short and must stay text."""
+
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
+from itertools import islice
+
+_LONGEST_QUOTE = 72  # a whole DNS label fits, even one that is a little too long
+_LONGEST_LISTING = 6
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would obey, or the API server would drop a warning for."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cut out the middle, since the start says where and the end says how to fix it."""
+    if len(text) <= limit:
+        return text
+    head = (limit - 3) // 2
+    return f"{text[:head]}...{text[len(text) - (limit - 3 - head) :]}"
+
+
+def plain(text: str) -> str:
+    return shorten(printable(shorten(text, _LONGEST_QUOTE)), _LONGEST_QUOTE)
+
+
+def quote(text: str) -> str:
+    return f'"{plain(text)}"'
+
+
+def listing(words: Collection[str]) -> str:
+    shown = ", ".join(quote(word) for word in islice(words, _LONGEST_LISTING))
+    hidden = len(words) - _LONGEST_LISTING
+    return f"{shown} and {hidden} more" if hidden > 0 else shown or "none"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def nearest(word: str, choices: Collection[str]) -> str | None:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    matches = get_close_matches(word[:_LONGEST_QUOTE].lower(), by_lower_case, n=1)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Collection[str]) -> str:
+    """The fix for a value that is not one of `choices`."""
+    # Matching is slow, and the choices may be a user's own long list.
+    few_and_short = len(choices) <= 10 and all(len(choice) <= _LONGEST_QUOTE for choice in choices)
+    if few_and_short and (match := nearest(word, choices)):
+        return f"did you mean {quote(match)}?"
+    return f"use one of {listing(choices)}" if choices else "remove it"
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
