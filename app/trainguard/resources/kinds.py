@@ -1,0 +1,231 @@
+"""The one table of kinds. Whatever differs between them is a column here, not a branch in a rule."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Literal
+
+WORKER = "Worker"
+MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+
+
+class Rendezvous(Enum):
+    """The family of variables through which a job's pods find each other."""
+
+    LEGACY_TF_CONFIG = auto()
+    TF_CONFIG = auto()
+    TORCH = auto()
+    XGBOOST = auto()
+    PADDLE = auto()
+    JAX = auto()
+    MXNET = auto()
+    MPI_KUBECTL = auto()
+    MPI_SSH = auto()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kind:
+    group: str = "kubeflow.org"
+    version: str = "v1"
+    name: str
+    namespaced: bool = True
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}"
+
+    @property
+    def plural(self) -> str:
+        return f"{self.name.lower()}s"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class JobKind(Kind):
+    replica_field: str
+    rendezvous: Rendezvous
+    # Fields directly under `spec` that only some kinds have.
+    spec_fields: frozenset[str] = frozenset()
+    managers: tuple[str, ...] = ("kubeflow.org/training-operator", MULTIKUEUE)
+    has_scale: bool = False
+
+    roles: tuple[str, ...]
+    roles_ignore_case: bool = True
+    unknown_roles_run: bool = False
+    single_roles: tuple[str, ...] = ()
+    # Each with what happens when it is missing.
+    required_roles: Mapping[str, str] = field(default_factory=dict)
+    # With any of these the job tunes rather than trains, and needs no other role.
+    tuner_roles: tuple[str, ...] = ()
+    default_workers: int = 1
+
+    # The first of these that the job has ends it. Failing that the workers do: number 0, all, or a sole one.
+    leaders: tuple[str, ...] = ()
+    worker_quorum: Literal["chief", "all", "sole"] | None = None
+    never_exit: tuple[str, ...] = ()
+    outlive_job: tuple[str, ...] = ()
+
+    # None: the controller uses the first container, whatever its name.
+    container: str | None
+    # The name and default number of the port in each pod's Service. None: pods get no Service of their own.
+    port: tuple[str, int] | None = None
+    added_volumes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    restart_policies: tuple[str, ...] = ("Never", "OnFailure", "Always", "ExitCode")
+    default_restart: str = "Never"
+    # This role runs as a batch Job, which restarts on failure by default and enforces backoffLimit itself.
+    batch_role: str | None = None
+
+    # Legacy kinds list their roles, and name the one that ends the job in terminationPolicy.
+    legacy: bool = False
+    only_default_chief: bool = False
+    template_optional: tuple[str, ...] = ()
+
+
+TF_JOB = JobKind(
+    name="TFJob",
+    replica_field="tfReplicaSpecs",
+    rendezvous=Rendezvous.TF_CONFIG,
+    spec_fields=frozenset({"successPolicy", "enableDynamicWorker"}),
+    roles=("Chief", "Master", WORKER, "PS", "Evaluator"),
+    unknown_roles_run=True,
+    single_roles=("Chief", "Master"),
+    leaders=("Chief", "Master"),
+    worker_quorum="chief",
+    never_exit=("PS",),
+    outlive_job=("Evaluator",),
+    container="tensorflow",
+    port=("tfjob-port", 2222),
+)
+PYTORCH_JOB = JobKind(
+    name="PyTorchJob",
+    replica_field="pytorchReplicaSpecs",
+    rendezvous=Rendezvous.TORCH,
+    spec_fields=frozenset({"elasticPolicy", "nprocPerNode"}),
+    has_scale=True,
+    roles=("Master", WORKER),
+    single_roles=("Master",),
+    leaders=("Master",),
+    worker_quorum="all",
+    container="pytorch",
+    port=("pytorchjob-port", 23456),
+    default_restart="OnFailure",
+)
+XGBOOST_JOB = JobKind(
+    name="XGBoostJob",
+    replica_field="xgbReplicaSpecs",
+    rendezvous=Rendezvous.XGBOOST,
+    roles=("Master", WORKER),
+    single_roles=("Master",),
+    required_roles={"Master": "the controller panics on every attempt to start the job"},
+    leaders=("Master",),
+    container="xgboost",
+    port=("xgboostjob-port", 9999),
+)
+PADDLE_JOB = JobKind(
+    name="PaddleJob",
+    replica_field="paddleReplicaSpecs",
+    rendezvous=Rendezvous.PADDLE,
+    spec_fields=frozenset({"elasticPolicy"}),
+    has_scale=True,
+    roles=("Master", WORKER),
+    leaders=("Master",),
+    worker_quorum="all",
+    container="paddle",
+    port=("master", 36543),
+    default_restart="OnFailure",
+)
+JAX_JOB = JobKind(
+    name="JAXJob",
+    replica_field="jaxReplicaSpecs",
+    rendezvous=Rendezvous.JAX,
+    has_scale=True,
+    roles=(WORKER,),
+    worker_quorum="all",
+    container="jax",
+    port=("jaxjob-port", 6666),
+)
+MX_JOB = JobKind(
+    name="MXJob",
+    replica_field="mxReplicaSpecs",
+    rendezvous=Rendezvous.MXNET,
+    roles=("Scheduler", "Server", WORKER, "TunerTracker", "TunerServer", "Tuner"),
+    unknown_roles_run=True,
+    single_roles=("Scheduler",),
+    required_roles={WORKER: "nothing trains"},
+    tuner_roles=("TunerTracker", "TunerServer", "Tuner"),
+    leaders=("Scheduler",),
+    worker_quorum="sole",
+    container="mxnet",
+    port=("mxjob-port", 9091),
+)
+MPI_JOB_V1 = JobKind(
+    name="MPIJob",
+    replica_field="mpiReplicaSpecs",
+    rendezvous=Rendezvous.MPI_KUBECTL,
+    spec_fields=frozenset({"cleanPodPolicy"}),
+    roles=("Launcher", WORKER),
+    roles_ignore_case=False,
+    single_roles=("Launcher",),
+    required_roles={"Launcher": "the controller rejects the job and nothing starts"},
+    default_workers=0,
+    leaders=("Launcher",),
+    never_exit=(WORKER,),
+    container=None,
+    added_volumes={"Launcher": ("mpi-job-config", "mpi-job-kubectl"), WORKER: ("mpi-job-config",)},
+)
+MPI_JOB_V2 = replace(
+    MPI_JOB_V1,
+    version="v2beta1",
+    rendezvous=Rendezvous.MPI_SSH,
+    spec_fields=frozenset(),
+    managers=("kubeflow.org/mpi-operator", MULTIKUEUE),
+    added_volumes={"Launcher": ("mpi-job-config", "ssh-auth"), WORKER: ("ssh-auth",)},
+    restart_policies=("Never", "OnFailure"),
+    batch_role="Launcher",
+)
+LEGACY_TF_JOB = JobKind(
+    version="v1alpha1",
+    name="TFJob",
+    replica_field="replicaSpecs",
+    rendezvous=Rendezvous.LEGACY_TF_CONFIG,
+    spec_fields=frozenset({"terminationPolicy"}),
+    roles=("MASTER", "WORKER", "PS"),
+    roles_ignore_case=False,
+    container="tensorflow",
+    legacy=True,
+)
+FIRST_TF_JOB = replace(
+    LEGACY_TF_JOB,
+    group="tensorflow.org",
+    name="TfJob",
+    single_roles=("MASTER",),
+    only_default_chief=True,
+    template_optional=("PS",),
+)
+
+TRAINING_RUNTIME = Kind(group="trainer.kubeflow.org", version="v1alpha1", name="TrainingRuntime")
+CLUSTER_TRAINING_RUNTIME = replace(TRAINING_RUNTIME, name="ClusterTrainingRuntime", namespaced=False)
+TRAIN_JOB = replace(TRAINING_RUNTIME, name="TrainJob")
+
+CURRENT_JOBS = (TF_JOB, PYTORCH_JOB, XGBOOST_JOB, PADDLE_JOB, JAX_JOB, MX_JOB, MPI_JOB_V1, MPI_JOB_V2)
+# The spelling changed between releases, independently of the group.
+LEGACY_JOBS = (LEGACY_TF_JOB, FIRST_TF_JOB, replace(LEGACY_TF_JOB, name="TfJob"), replace(FIRST_TF_JOB, name="TFJob"))
+JOBS = CURRENT_JOBS + LEGACY_JOBS
+RUNTIMES = (TRAINING_RUNTIME, CLUSTER_TRAINING_RUNTIME)
+KINDS: tuple[Kind, ...] = (*JOBS, *RUNTIMES, TRAIN_JOB)
+
+# Subjects of rules that are not submitted objects in their own right.
+LAUNCH = replace(TRAIN_JOB, name="TrainJob with its runtime")
+SCALE = Kind(group="autoscaling", name="Scale")
+UNREADABLE = Kind(name="every kind")
+
+_BY_NAME = {(kind.api_version, kind.name): kind for kind in KINDS}
+
+
+def find_kind(api_version: object, name: object) -> Kind | None:
+    if isinstance(api_version, str) and isinstance(name, str):
+        return _BY_NAME.get((api_version, name))
+    return None
+
+
+def jobs_where(condition: Callable[[JobKind], object]) -> tuple[JobKind, ...]:
+    return tuple(kind for kind in JOBS if condition(kind))

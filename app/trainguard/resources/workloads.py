@@ -1,0 +1,78 @@
+"""What jobs and runtimes have in common: sets of identical pods."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from trainguard.findings import FieldPath, Place
+from trainguard.resources.commands import Command
+from trainguard.resources.limits import MOST_CONTAINERS, require_at_most
+from trainguard.resources.pod_spec import Container, PodTemplate, Resources
+from trainguard.resources.views import Metadata
+
+
+class PodSet:
+    """The pods made from one template: a job's role, or a runtime's step."""
+
+    # A batch Job's template is validated as it stands, before a LimitRange or Pod webhook can complete it.
+    made_by_batch_job = False
+    # What the controller appends to the template.
+    added_volumes: tuple[str, ...] = ()
+    # What Trainer's plugins put in the template, replacing any of the same name.
+    plugin_volumes: tuple[str, ...] = ()
+    required_container: str | None = None
+
+    def __init__(self, name: str, count: int, template: PodTemplate, main_name: str | None, path: FieldPath) -> None:
+        self.name = name
+        self.count = count
+        self.template = template
+        self.spec = spec = template.spec
+        self.containers = spec.containers + spec.init_containers
+        self.path = path
+        # The container that the controller writes to: the one named `main_name`, or else the first.
+        self.main: Container | None = None
+        for container in spec.containers:
+            if main_name is None or container.name == main_name:
+                self.main = container
+                break
+
+    @cached_property
+    def command(self) -> Command:
+        return Command(self.main or Container())
+
+    def possible_resources(self, container: Container) -> Sequence[Resources]:
+        """The container's resources under each controller release that treats them differently."""
+        return (container.resources,)
+
+    def may_be_overridden(self, container: Container) -> bool:
+        """Whether a later object can still supply this container's image and resources."""
+        return False
+
+    def at(self, *path: str | int) -> Place:
+        return Place((*self.path, *path), (self.name,))
+
+    def template_at(self, *path: str | int) -> Place:
+        return self.at("template", *path)
+
+    def spec_at(self, *path: str | int) -> Place:
+        return self.template_at("spec", *path)
+
+    def container_at(self, container: Container, *path: str | int) -> Place:
+        position, regular = self._positions[id(container)], len(self.spec.containers)
+        entry = ("containers", position) if position < regular else ("initContainers", position - regular)
+        return Place(self.spec_at(*entry, *path).path, (self.name, container.name))
+
+    @cached_property
+    def _positions(self) -> dict[int, int]:
+        return {id(container): position for position, container in enumerate(self.containers)}
+
+
+class Workload:
+    """An object that leads to pods."""
+
+    def __init__(self, metadata: Metadata, pod_sets: Sequence[PodSet]) -> None:
+        self.metadata = metadata
+        self.name = metadata.final_name
+        self.pod_sets = pod_sets
+        self.pod_count = sum([pods.count for pods in pod_sets if pods.count > 0])
+        self.containers = [(pods, container) for pods in pod_sets for container in pods.containers]
+        require_at_most(MOST_CONTAINERS, len(self.containers), "containers")
