@@ -1,0 +1,1 @@
+"""Reading users' manifests as kubectl does, keeping the place of every field."""
