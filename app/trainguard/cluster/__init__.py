@@ -1,0 +1,1 @@
+"""Talking to an API server. The only code that imports `kubernetes`."""

@@ -1,0 +1,73 @@
+"""Reading training objects."""
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from trainguard.cluster.api import CONNECTIONS, Api, ClusterError
+from trainguard.resources.kinds import KINDS, Kind
+from trainguard.resources.references import Fetched, NotFound, Reference, Unread
+
+_COMMAND_TIMEOUT = 30.0
+_LONGEST_NAME = 253
+
+
+class Page(NamedTuple):
+    items: list[dict[str, Any]]
+    remaining: int
+
+
+class Objects:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._threads = ThreadPoolExecutor(CONNECTIONS, "read")
+
+    def fetch(self, reference: Reference, timeout: float = _COMMAND_TIMEOUT) -> Fetched:
+        """Always read afresh, so that an object applied a moment ago is seen."""
+        kind, namespace, name = reference
+        if any(part in (".", "..") or len(part) > _LONGEST_NAME or {*"/%"} & {*part} for part in (namespace, name)):
+            return NotFound()  # no object can have such a name, and it must not become part of a path
+        path = f"{_collection(kind, namespace or self._api.namespace)}/{quote(name, safe='')}"
+        try:
+            return self._api.request("GET", path, timeout)
+        except ClusterError as error:
+            if error.status == 404:
+                return NotFound()
+            return Unread(f"the API server answered {error.status}" if error.status else str(error))
+
+    async def fetch_soon(self, reference: Reference, timeout: float) -> Fetched:
+        """The timeout covers the wait for a thread too, so hung reads cannot pile up."""
+        try:
+            async with asyncio.timeout(timeout):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, self.fetch, reference, timeout)
+        except TimeoutError:
+            return Unread("the API server did not answer in time")
+
+    def served_kinds(self) -> list[Kind]:
+        """Discovery tells a missing CRD from a forbidden one, which a list request does not."""
+        served = set()
+        for api_version in dict.fromkeys(kind.api_version for kind in KINDS):
+            try:
+                resources = self._api.json("GET", f"/apis/{api_version}", _COMMAND_TIMEOUT)["resources"]
+            except ClusterError as error:
+                if error.status != 404:
+                    raise
+            else:
+                served |= {(api_version, resource["kind"]) for resource in resources}
+        return [kind for kind in KINDS if (kind.api_version, kind.name) in served]
+
+    def pages(self, kind: Kind, namespace: str | None, size: int) -> Iterator[Page]:
+        query: dict[str, Any] = {"limit": size}
+        while True:
+            page = self._api.json("GET", _collection(kind, namespace), _COMMAND_TIMEOUT, query=query)
+            yield Page(page["items"], page["metadata"].get("remainingItemCount", 0))
+            if not (token := page["metadata"].get("continue")):
+                return
+            query["continue"] = token
+
+
+def _collection(kind: Kind, namespace: str | None) -> str:
+    scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and kind.namespaced else ""
+    return f"/apis/{kind.api_version}{scope}/{kind.plural}"

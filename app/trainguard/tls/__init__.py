@@ -1,0 +1,1 @@
+"""Certificates: issuing, rotating and serving them. The only code that imports `cryptography`."""

@@ -1,0 +1,88 @@
+"""Writing an AdmissionReview's response."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from trainguard.engine import Mutated, Verdict
+from trainguard.findings import Finding
+from trainguard.text import printable, shorten
+from trainguard.webhook.reviews import Review
+
+MOST_DENIALS = 50
+# The API server passes 4,096 characters of warnings for a whole request, so both routes share 20 of 200.
+LONGEST_WARNING = 200
+MOST_MUTATION_WARNINGS = 6
+MOST_RULE_WARNINGS = 14
+
+_encode = msgspec.json.Encoder().encode
+
+
+def mutation_answer(review: Review, mutated: Mutated) -> bytes:
+    response = _response(review, mutated.verdict, MOST_MUTATION_WARNINGS)
+    if mutated.patch:
+        # Bytes are written as base64.
+        response |= {"patchType": "JSONPatch", "patch": _encode(mutated.patch)}
+        response.setdefault("auditAnnotations", {})["mutations"] = ",".join(mutated.edits)
+    return _wrap(review, response)
+
+
+def validation_answer(review: Review, verdict: Verdict) -> bytes:
+    return _wrap(review, _response(review, verdict, MOST_RULE_WARNINGS))
+
+
+def rule_ids(findings: Iterable[Finding]) -> list[str]:
+    return list(dict.fromkeys(finding.rule for finding in findings))
+
+
+def _wrap(review: Review, response: dict[str, Any]) -> bytes:
+    return _encode({"apiVersion": review.api_version, "kind": "AdmissionReview", "response": response})
+
+
+def _response(review: Review, verdict: Verdict, most_warnings: int) -> dict[str, Any]:
+    response: dict[str, Any] = {"uid": review.uid, "allowed": True}
+    if not verdict.findings:
+        return response
+    annotations = {"would-deny": "true"} if verdict.would_deny else {}
+    if denials := verdict.denials:
+        response |= {"allowed": False, "status": _status(review, denials, verdict.is_partial)}
+        annotations["denied-rules"] = ",".join(rule_ids(denials))
+    if warnings := verdict.warnings:
+        shown, rest = _capped(warnings, most_warnings, verdict.is_partial, "warnings")
+        response["warnings"] = [finding.within(LONGEST_WARNING) for finding in shown] + rest
+        annotations["warned-rules"] = ",".join(rule_ids(warnings))
+    return response | {"auditAnnotations": annotations}
+
+
+def _status(review: Review, denials: list[Finding], is_partial: bool) -> dict[str, Any]:
+    shown, rest = _capped(denials, MOST_DENIALS, is_partial, "faults")
+    message = "\n".join([*map(str, shown), *rest])
+    if review.is_update or review.submission is None:
+        # After a 422, `kubectl apply --force` would delete the object and try to create it again.
+        return {"status": "Failure", "code": 403, "reason": "Forbidden", "message": message}
+    # kubectl prints the causes of a 422 and drops its message. Other clients do the opposite.
+    causes = [(f.field, f"{f.message} [{f.rule}]") for f in shown] + [("spec", line) for line in rest]
+    kind, metadata = review.submission.kind, review.submission.new.metadata
+    details = {
+        "group": kind.group,
+        "kind": kind.name,
+        "name": printable(shorten(metadata.name or metadata.generate_name, 253)),
+        "causes": [{"reason": "FieldValueInvalid", "field": field, "message": text} for field, text in causes],
+    }
+    return {"status": "Failure", "code": 422, "reason": "Invalid", "message": message, "details": details}
+
+
+def _capped(findings: list[Finding], most: int, is_partial: bool, noun: str) -> tuple[list[Finding], list[str]]:
+    """At most `most` lines in all. Rules take turns, so that one fault repeated does not hide the others."""
+    if len(findings) <= most:
+        return findings, []
+    seen: Counter[str] = Counter()
+    turns = []
+    for finding in findings:
+        seen[finding.rule] += 1
+        turns.append(seen[finding.rule])
+    chosen = sorted(sorted(range(len(findings)), key=turns.__getitem__)[: most - 1])
+    rest = f"{'at least ' if is_partial else ''}{len(findings) - len(chosen)} more {noun} were left out"
+    return [findings[position] for position in chosen], [rest]

@@ -1,0 +1,109 @@
+"""Reading an AdmissionReview. Only `uid` and `object` are needed, so that one can be typed by hand."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+
+from trainguard.resources.kinds import KINDS, JobKind, find_kind, jobs_where
+from trainguard.resources.submissions import Submission, read_scale, read_submission, without_kind
+from trainguard.resources.views import View, decode_untyped, wrong_type
+from trainguard.text import printable, shorten
+from trainguard.webhook.body import BadRequestError
+
+_NULL = msgspec.Raw(b"null")
+_SCALABLE: dict[tuple[str, str], JobKind] = {
+    (kind.api_version, kind.plural): kind for kind in jobs_where(lambda kind: kind.has_scale)
+}
+
+
+class _Target(View, frozen=True):
+    group: str = ""
+    version: str = ""
+    kind: str = ""
+    resource: str = ""
+
+
+class _Request(View, frozen=True):
+    uid: Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
+    kind: _Target | str | None = None
+    resource: _Target | None = None
+    sub_resource: str | None = None
+    namespace: str | None = None
+    operation: Literal["CREATE", "UPDATE", "DELETE", "CONNECT", ""] | None = None
+    # Left as text until the kind says which fields matter.
+    object: msgspec.Raw = _NULL
+    old_object: msgspec.Raw = _NULL
+
+
+class _Envelope(View, frozen=True):
+    request: _Request
+    api_version: Literal["admission.k8s.io/v1", "admission.k8s.io/v1beta1"] = "admission.k8s.io/v1"
+    kind: Literal["AdmissionReview"] = "AdmissionReview"
+
+
+class _TypeMeta(View, frozen=True):
+    api_version: msgspec.Raw = _NULL
+    kind: msgspec.Raw = _NULL
+
+
+class Review(NamedTuple):
+    api_version: str
+    uid: str
+    is_update: bool
+    # None for whatever Trainguard has no view on.
+    submission: Submission | None
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+
+
+def read_review(body: bytes) -> Review:
+    try:
+        envelope = _decode_envelope(body.decode("utf-8-sig"))
+        request = envelope.request
+        return Review(envelope.api_version, request.uid, request.operation == "UPDATE", _submission(request))
+    except msgspec.ValidationError as error:
+        cause = f"{printable(shorten(str(error), 200))}; `trainguard review FILE` wraps a manifest in one"
+        raise BadRequestError(f"the body is not an AdmissionReview: {cause}") from None
+    except msgspec.DecodeError as error:
+        raise BadRequestError(f"the body is not a JSON AdmissionReview: {error}") from None
+    except UnicodeError:
+        raise BadRequestError("the body is not valid UTF-8") from None
+    except RecursionError:
+        raise BadRequestError("the body is nested too deeply; the limit is about 900 levels") from None
+
+
+def _submission(request: _Request) -> Submission | None:
+    if request.operation in ("DELETE", "CONNECT"):
+        return None
+    namespace = request.namespace or ""
+    old = request.old_object if request.operation == "UPDATE" and request.old_object != _NULL else None
+    if request.sub_resource:
+        resource = request.resource or _Target()
+        parent = _SCALABLE.get((f"{resource.group}/{resource.version}", resource.resource))
+        return (
+            read_scale(parent, request.object, old, namespace) if parent and request.sub_resource == "scale" else None
+        )
+    if isinstance(request.kind, _Target) and request.kind.version and request.kind.kind:
+        kind = find_kind(f"{request.kind.group}/{request.kind.version}", request.kind.kind)
+        return read_submission(kind, request.object, old, namespace) if kind else None
+    return _by_own_kind(request.object, old, namespace)
+
+
+def _by_own_kind(source: msgspec.Raw, old: msgspec.Raw | None, namespace: str) -> Submission | None:
+    if not isinstance(outline := _outline(source), dict):
+        return without_kind("object", wrong_type(outline, "an object"), namespace)
+    header = msgspec.json.decode(source, type=_TypeMeta)
+    api_version, name = _outline(header.api_version), _outline(header.kind)
+    if not isinstance(name, str):
+        return without_kind("kind", wrong_type(name, "a string"), namespace)
+    if not isinstance(api_version, str) and any(kind.name == name for kind in KINDS):
+        return without_kind("apiVersion", wrong_type(api_version, "a string"), namespace)
+    kind = find_kind(api_version, name)
+    return read_submission(kind, source, old, namespace) if kind else None
+
+
+def _outline(source: msgspec.Raw) -> Any:
+    """A scalar's value, or an empty list or object in place of one that may be huge."""
+    first = bytes(memoryview(source)[:1])
+    return [] if first == b"[" else {} if first == b"{" else decode_untyped(source)

@@ -1,0 +1,44 @@
+"""Running the app under uvicorn, tuned to how the API server treats its connections."""
+
+import gc
+import socket
+import ssl
+
+import uvicorn
+from fastapi import FastAPI
+
+# Above the 90 s for which the API server keeps an idle connection. If we closed first, a POST could be lost.
+_KEEP_ALIVE_SECONDS = 120
+# The API server never moves a pooled connection, so without this a new replica would get no traffic.
+_CONNECTION_AGE_SECONDS = 600
+# As long as the API server waits for an answer.
+_SHUTDOWN_SECONDS = 10
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """`::` takes both IPv4 and IPv6 where the kernel has IPv6, and otherwise all IPv4 addresses."""
+    if host == "::" and not socket.has_dualstack_ipv6():
+        host = "0.0.0.0"
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=host == "::")
+
+
+def run_server(app: FastAPI, listener: socket.socket, tls: ssl.SSLContext, drain_seconds: int) -> None:
+    config = uvicorn.Config(
+        app,
+        ssl_context_factory=lambda *_: tls,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        limit_connection_max_age=_CONNECTION_AGE_SECONDS,
+        # After SIGTERM, keep serving and close each connection after its next answer.
+        timeout_lame_duck=drain_seconds,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+    )
+    # What start-up built lives for ever, and need not be walked by each collection.
+    gc.collect()
+    gc.freeze()
+    uvicorn.Server(config).run([listener])

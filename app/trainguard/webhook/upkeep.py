@@ -1,0 +1,40 @@
+"""Work that repeats beside the server: following the certificates and the config file."""
+
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from trainguard.config import load_policy
+from trainguard.logs import log
+from trainguard.webhook import metrics
+from trainguard.webhook.app import Webhook
+from trainguard.webhook.reporting import report_error
+
+
+def repeat(source: str, task: Callable[[], None], seconds: float) -> None:
+    """Run `task` for as long as the process lives. A failure is logged once, and the task is tried again."""
+
+    def loop() -> None:
+        last_failure = None
+        while True:
+            try:
+                task()
+                last_failure = None
+            except Exception as error:
+                if str(error) == last_failure:
+                    metrics.errors(source).inc()
+                else:
+                    report_error(source, error=str(error))
+                last_failure = str(error)
+            time.sleep(seconds)
+
+    threading.Thread(target=loop, name=source, daemon=True).start()
+
+
+def reload_policy(path: Path, webhook: Webhook) -> None:
+    """A file with a fault raises, and leaves the last good policy in force."""
+    policy = load_policy(path)
+    if policy != webhook.policy:
+        webhook.policy = policy
+        log("info", "config-loaded", mode="audit" if policy.audit else "enforce")
