@@ -1,0 +1,3 @@
+from trainguard.cli.main import app
+
+app(prog_name="trainguard")

@@ -1,0 +1,97 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from trainguard.cli import common
+from trainguard.cli.common import ConfigOption, Exit, RuntimeClusterOption, TextOrJson, fail
+from trainguard.engine import Admission, admit
+from trainguard.files.manifests import Manifest
+from trainguard.files.runtimes import InputRuntimes
+from trainguard.policy import Policy
+from trainguard.preview.as_json import MOST_PODS, listed_pod_count, plan_json
+from trainguard.preview.as_text import plan_lines
+from trainguard.preview.jobs import plan_job
+from trainguard.preview.plans import Plan
+from trainguard.preview.trainjobs import plan_launch
+from trainguard.resources.jobs import Job
+from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
+from trainguard.resources.launches import Launch
+from trainguard.text import plain, quote
+
+
+class _Planned(NamedTuple):
+    manifest: Manifest
+    admission: Admission
+    # None if the job is malformed, or its runtime is not at hand.
+    plan: Plan | None
+
+
+def plan(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Jobs, and the runtimes of TrainJobs.")],
+    old: Annotated[
+        Path | None, typer.Option("--from", metavar="OLD", help="Show what changes from this running job.")
+    ] = None,
+    output: Annotated[TextOrJson, typer.Option("--output", "-o")] = TextOrJson.TEXT,
+    cluster_domain: Annotated[str, typer.Option(help="The operator's CUSTOM_CLUSTER_DOMAIN.")] = "",
+    namespace: Annotated[str, typer.Option("--namespace", "-n", help="For jobs that name none.")] = "",
+    config: ConfigOption = None,
+    kubeconfig: RuntimeClusterOption = None,
+) -> None:
+    """Show the pods, Services and variables that the controller will make of a job."""
+    policy, manifests = common.policy_from(config), common.require_manifests(files)
+    runtimes = InputRuntimes(manifests, common.cluster_runtimes(kubeconfig))
+    stored = common.require_manifests([old]) if old else None
+    jobs = [manifest for manifest in manifests if manifest.kind not in RUNTIMES]
+    if not jobs:
+        fail("only runtimes were found; add a TrainJob that uses one")
+
+    planned = []
+    for job in jobs:
+        before = _stored_version(job, stored, policy) if stored else None
+        admission = admit(job.kind, job.value, policy, runtimes.fetch_for(job), before, job.namespace or namespace)
+        planned.append(_Planned(job, admission, _plan_of(admission, cluster_domain)))
+    (_print_json if output is TextOrJson.JSON else _print_text)(planned)
+
+    if not all(entry.admission.allowed for entry in planned):
+        raise typer.Exit(Exit.DENIED)
+    if unplanned := [entry.manifest.name for entry in planned if entry.plan is None]:
+        fail(
+            f"{quote(unplanned[0])} cannot be planned without its runtime; add the runtime's file, or give --kubeconfig"
+        )
+
+
+def _stored_version(job: Manifest, stored: Sequence[Manifest], policy: Policy) -> dict[str, Any]:
+    if job.kind is TRAIN_JOB:
+        fail("--from does not apply to a TrainJob, whose size cannot change")
+    for old in stored:
+        if (old.kind, old.name) == (job.kind, job.name):
+            return admit(old.kind, old.value, policy).stored
+    fail(f"--from has no {job.kind.name} named {quote(job.name)}")
+
+
+def _plan_of(admission: Admission, cluster_domain: str) -> Plan | None:
+    outcome = admission.outcome()
+    if isinstance(outcome, Job):
+        return plan_job(outcome, cluster_domain)
+    return plan_launch(outcome) if isinstance(outcome, Launch) else None
+
+
+def _print_json(planned: Sequence[_Planned]) -> None:
+    jobs = []
+    for manifest, admission, job_plan in planned:
+        if job_plan and (count := listed_pod_count(job_plan)) > MOST_PODS:
+            fail(f"{quote(manifest.name)} has {count:,} pods, and JSON lists at most {MOST_PODS:,}; use --output text")
+        unknown: dict[str, Any] = {"distributed": None, "termination": None, "services": [], "pods": []}
+        jobs.append(common.admission_json(admission, manifest.name) | (plan_json(job_plan) if job_plan else unknown))
+    common.print_json({"jobs": jobs})
+
+
+def _print_text(planned: Sequence[_Planned]) -> None:
+    for position, (manifest, admission, job_plan) in enumerate(planned):
+        lines = list(plan_lines(job_plan)) if job_plan else ["no plan"]
+        lines[0] = f"{manifest.kind.name} {plain(manifest.name)}: {lines[0]}"
+        findings = [f"Denied:   {f}" for f in admission.verdict.denials]
+        findings += [f"Warning:  {f}" for f in admission.verdict.warnings]
+        typer.echo("\n".join([*([""] if position else []), lines[0], *findings, *lines[1:]]))
