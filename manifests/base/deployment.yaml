@@ -54,7 +54,7 @@ spec:
             - serve
             - --manage-certs
             - --in-cluster
-            - "--host=::"
+            - --host=0.0.0.0
             - --port=8443
             - --metrics-port=8080
             - --config=/etc/trainguard/config.yaml

@@ -16,7 +16,7 @@ def _option(name: str, text: str, **settings: Any) -> Any:
 
 
 def serve(
-    host: Annotated[str, _option("host", "The address to listen on; :: means all.")] = "127.0.0.1",
+    host: Annotated[str, _option("host", "The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, _option("port", "The HTTPS port.", min=0, max=65535)] = 8443,
     cert_dir: Annotated[
         Path | None, _option("cert-dir", "Holds tls.crt and tls.key.", metavar="DIR", show_default="certs")

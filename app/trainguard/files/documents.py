@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from json import JSONDecodeError
+from contextlib import suppress
 
 import yaml
 
 from trainguard.files.building import PLACEHOLDER, Builder, Document
-from trainguard.files.json_events import json_events, split_json
+from trainguard.files.json_events import json_streams
 from trainguard.files.sources import FileError, Position, Source
 
 _DOCUMENT_START = re.compile(r"^(?=---(?:\s|\Z))", re.MULTILINE)
@@ -30,12 +30,9 @@ def parse_documents(source: Source) -> tuple[list[Document], list[FileError]]:
 
 def _streams(text: str) -> Iterator[tuple[int, Iterable[object]]]:
     if text.lstrip().startswith("{"):
-        try:
-            values = split_json(text)
-        except (JSONDecodeError, RecursionError, ValueError):
-            pass  # YAML can begin so too, and its parser says where a fault is
-        else:
-            yield from ((lines_before, json_events(value)) for lines_before, value in values)
+        # YAML can begin so too, and its parser says where a fault is.
+        with suppress(ValueError, RecursionError):
+            yield from json_streams(text)
             return
     lines_before = 0
     for part in _DOCUMENT_START.split(_DIRECTIVE.sub("", text)):

@@ -7,22 +7,24 @@ from collections.abc import Iterator
 from yaml import Mark, events
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
-_SPACE = re.compile(r"\s*")
+_NEXT_VALUE = re.compile(r"\S")
 
 
-def split_json(text: str) -> list[tuple[int, str]]:
-    """Each value of a JSON stream, with the number of lines before it. Raises if the text is not one."""
-    values, start, lines = [], 0, 0
-    while (position := _SPACE.match(text, start).end()) < len(text):  # type: ignore[union-attr]
-        _, end = json.JSONDecoder().raw_decode(text, position)
-        values.append((lines, text[start:end]))
-        start, lines = end, lines + text.count("\n", start, end)
-    return values
+def json_streams(text: str) -> list[tuple[int, Iterator[events.Event]]]:
+    """The events of each value, with the number of lines before it. Raises if the text is not all JSON."""
+    streams, decoder = [], json.JSONDecoder()
+    start = lines = line_start = 0
+    while value := _NEXT_VALUE.search(text, start):
+        _, end = decoder.raw_decode(text, value.start())
+        streams.append((lines, _events(text, start, end, line_start)))
+        lines += text.count("\n", start, end)
+        start, line_start = end, text.rfind("\n", start, end) + 1 or line_start
+    return streams
 
 
-def json_events(text: str) -> Iterator[events.Event]:
-    line, line_start = 0, 0
-    for match in _TOKEN.finditer(text):
+def _events(text: str, start: int, end: int, line_start: int) -> Iterator[events.Event]:
+    line = 0
+    for match in _TOKEN.finditer(text, start, end):
         token, mark = match[0], Mark("", 0, line, match.start() - line_start, None, 0)
         if token == "\n":
             line, line_start = line + 1, match.end()
@@ -33,7 +35,7 @@ def json_events(text: str) -> Iterator[events.Event]:
         elif token in "]}":
             yield events.CollectionEndEvent(mark)
         elif token[0] == '"':
-            # As in Go, half of a surrogate pair becomes a replacement character.
+            # As in Go, half of a surrogate pair is replaced.
             value = json.loads(token).encode(errors="replace").decode()
             yield events.ScalarEvent(None, None, (False, True), value, mark)
         else:

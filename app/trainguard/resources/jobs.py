@@ -111,7 +111,7 @@ class Job(Workload):
 
     @property
     def is_tuning(self) -> bool:
-        return not self.known_roles.keys().isdisjoint(self.kind.tuner_roles)
+        return any(map(self.count, self.kind.tuner_roles))
 
     @property
     def required_roles(self) -> Mapping[str, str]:

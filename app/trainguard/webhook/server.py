@@ -16,11 +16,8 @@ _SHUTDOWN_SECONDS = 10
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """`::` takes both IPv4 and IPv6 where the kernel has IPv6, and otherwise all IPv4 addresses."""
-    if host == "::" and not socket.has_dualstack_ipv6():
-        host = "0.0.0.0"
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    return socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=host == "::")
+    return socket.create_server((host, port), family=family, backlog=2048)
 
 
 def run_server(app: FastAPI, listener: socket.socket, tls: ssl.SSLContext, drain_seconds: int) -> None:

@@ -5,9 +5,6 @@ patches:
   - patch: |
       apiVersion: v1
       kind: ConfigMap
-      metadata:
-        name: trainguard
-        namespace: trainguard-system
       data:
         config.yaml: |
           exemptNamespaces: []
@@ -15,6 +12,9 @@ patches:
           rules: {}
           termination:
             cleanPodPolicy: auto
+      metadata:
+        name: trainguard
+        namespace: trainguard-system
   - target: {kind: MutatingWebhookConfiguration, name: trainguard}
     patch: |
       - {op: replace, path: /webhooks/0/failurePolicy, value: Ignore}

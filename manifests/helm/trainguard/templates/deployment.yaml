@@ -58,7 +58,7 @@ spec:
             - serve
             - {{ .Values.certManager.enabled | ternary "--cert-dir=/etc/trainguard-tls" "--manage-certs" }}
             - --in-cluster
-            - "--host=::"
+            - --host=0.0.0.0
             - --port=8443
             - --metrics-port=8080
             - --config=/etc/trainguard/config.yaml

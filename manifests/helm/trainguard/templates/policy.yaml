@@ -17,10 +17,10 @@ spec:
     - name: faulty
       expression: >-
         [object, oldObject].map(runtime, runtime == null ? [] :
-          runtime.?spec.?template.?spec.?replicatedJobs.orValue([]).filter(job,
-            job.?template.?metadata.?labels[?'trainer.kubeflow.org/trainjob-ancestor-step'].orValue('') == 'trainer' &&
-            !job.?template.?spec.?template.?spec.?containers.orValue([]).exists(c, c.?name.orValue('') == 'node')
-          ).map(job, job.name))
+        runtime.?spec.?template.?spec.?replicatedJobs.orValue([]).filter(job,
+        job.?template.?metadata.?labels[?'trainer.kubeflow.org/trainjob-ancestor-step'].orValue('') == 'trainer' &&
+        !job.?template.?spec.?template.?spec.?containers.orValue([]).exists(c, c.?name.orValue('') == 'node')
+        ).map(job, job.name))
   validations:
     # A fault that is already stored never blocks an update, so finalizers can be removed.
     - expression: variables.faulty[0].all(name, name in variables.faulty[1])

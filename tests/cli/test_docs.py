@@ -1,0 +1,51 @@
+"""What is generated, or shown as real output, must be current. `make docs` writes the generated files."""
+
+import re
+
+import pytest
+
+from tests.support.paths import ROOT, TRAINGUARD
+from tests.support.processes import run, trainguard
+from trainguard.catalogue import catalogue
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SESSIONS = [
+    pytest.param(command, output, id=f"{page.name}: {command[:60]}")
+    for page in PAGES
+    for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.S)
+    for command, output in re.findall(r"^\$ ((?:.*[\\|]\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
+]
+
+
+def test_the_rules_page():
+    assert (ROOT / "docs" / "rules.md").read_text() == trainguard("rules", "--markdown").stdout
+
+
+@pytest.mark.parametrize("manifest", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.stem)
+def test_the_ready_reviews(manifest):
+    assert manifest.with_suffix(".review.json").read_text() == trainguard("review", manifest).stdout
+
+
+@pytest.mark.parametrize(("command", "output"), SESSIONS)
+def test_shown_output_is_real(server, command, output):
+    command = command.replace("certs/ca.crt", f"{server.log.parent}/ca.crt").replace(":8443", f":{server.port}")
+    result = run("bash", "-c", command.replace(".venv/bin/", TRAINGUARD.removesuffix("trainguard")), cwd=ROOT)
+    assert result.stdout.strip() == output.strip(), result.stderr
+
+
+def test_links_and_rule_ids_exist():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    cells = [
+        line.split("|")[-2] for line in (ROOT / "docs" / "upstream.md").read_text().splitlines() if line[:1] == "|"
+    ]
+    named = {name for cell in cells for name in re.findall(r"`([a-z]+(?:-[a-z]+)+)`", cell)}
+    assert len(named) > 20
+    assert named <= catalogue().keys()
+
+
+def test_one_rule_is_explained_and_a_misspelt_one_suggested():
+    assert "Fix: Rename the container" in trainguard("rules", "required-container").stdout
+    assert len(trainguard("rules").stdout.splitlines()) == len(catalogue()) + 1
+    assert 'did you mean "required-container"?' in trainguard("rules", "required-containers").stderr

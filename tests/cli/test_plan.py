@@ -1,0 +1,102 @@
+import json
+
+import pytest
+import yaml
+
+from tests.support.examples import make
+from tests.support.paths import DATA
+from tests.support.processes import trainguard
+
+OBSERVED = sorted((DATA / "observed").glob("*.yaml"))
+
+
+def plan(*manifests, options=()):
+    return trainguard("plan", "-", *options, stdin=yaml.safe_dump_all(manifests))
+
+
+def planned(*manifests, options=()):
+    (job,) = json.loads(plan(*manifests, options=["--output", "json", *options]).stdout)["jobs"]
+    return job
+
+
+@pytest.mark.parametrize("path", OBSERVED, ids=lambda path: path.stem)
+def test_it_equals_what_the_operator_made(path):
+    job = planned(yaml.safe_load(path.read_text()))
+    pods = [{key: pod[key] for key in ("name", "restartPolicy", "env")} for pod in job["pods"]]
+    assert {"pods": pods, "services": job["services"]} == json.loads(path.with_suffix(".json").read_text())
+
+
+def test_it_shows_the_job_after_the_mutations():
+    job = planned(make("tf", {"Chief.replicas": 0}), options=["--cluster-domain", "cluster.local", "-n", "team"])
+    assert job["termination"] == {"chief": {"replicaName": "Worker", "replicaIndex": 0}}
+    assert job["services"] == ["demo-ps-0", "demo-worker-0", "demo-worker-1"]
+    assert '"ps":["demo-ps-0.team.svc.cluster.local:2222"]' in job["pods"][0]["env"]["TF_CONFIG"]
+    assert "still run when the job ends are deleted" in job["cleanUp"]
+
+
+def test_totals_count_what_the_scheduler_reserves():
+    resources = {"requests": {"cpu": "500m"}, "limits": {"cpu": 4, "memory": "1Gi", "nvidia.com/gpu": 2}}
+    sidecar = {"name": "a", "image": "a", "restartPolicy": "Always", "resources": {"limits": {"cpu": 1}}}
+    set_up = {"name": "b", "image": "b", "resources": {"limits": {"memory": "3Gi"}}}
+    job = planned(make("jax", {"Worker.main.resources": resources, "Worker.pod.initContainers": [sidecar, set_up]}))
+    assert job["totals"] == {"cpus": 3, "memoryBytes": 6 * 2**30, "gpus": 4}
+
+
+@pytest.mark.parametrize(
+    ("dynamic", "before", "after", "added", "deleted", "stale"),
+    [
+        (True, 3, 2, [], ["demo-worker-2"], []),
+        (True, 1, 3, ["demo-worker-1", "demo-worker-2"], [], []),
+        (False, 1, 2, ["demo-worker-1"], [], ["demo-ps-0", "demo-worker-0"]),
+    ],
+)
+def test_a_change_of_scale(tmp_path, dynamic, before, after, added, deleted, stale):
+    old, new = (
+        make("tf", {"Chief": None, "Worker.replicas": n, "spec.enableDynamicWorker": dynamic}) for n in (before, after)
+    )
+    (tmp_path / "old.json").write_text(json.dumps(old))
+    options = ["--from", tmp_path / "old.json"]
+    assert planned(new, options=options)["changes"] == {"added": added, "deleted": deleted, "stale": stale}
+    assert ("Stale:    demo-ps-0 (old TF_CONFIG)" in plan(new, options=options).stdout) == bool(stale)
+
+
+def test_a_huge_job_is_folded_in_text_and_refused_in_json():
+    job = make("tf", {"Worker.replicas": 2**31 - 1})
+    text, as_json = plan(job), plan(job, options=["--output", "json"])
+    assert (text.returncode, as_json.returncode) == (1, 2)
+    assert "demo-worker-0 ... demo-worker-2147483646" in text.stdout
+    assert "at most 1,000" in as_json.stderr
+
+
+def test_a_trainjob_shows_what_will_really_run():
+    job = make("trainjob", {"spec.trainer": {"numNodes": 3, "image": "train:2", "args": ["--fast"]}})
+    assert [(p["name"], p["image"], p["command"]) for p in planned(job, make("mpi-runtime"))["pods"]] == [
+        ("demo-node-0-0", "train:1", ["sshd"]),
+        ("demo-node-0-1", "train:1", ["sshd"]),
+        ("demo-launcher-0-0", "train:2", ["mpirun", "./train", "--fast"]),
+    ]
+    assert planned(job, make("torch-runtime"))["pods"][-1]["env"] == {
+        "PET_NNODES": "3",
+        "PET_NPROC_PER_NODE": "1",
+        "PET_NODE_RANK": "2",
+        "PET_MASTER_ADDR": "demo-node-0-0.demo",
+        "PET_MASTER_PORT": "29500",
+    }
+
+
+def test_torchtunes_command_is_completed():
+    name, trainer = "torchtune-llama3.2-1b", {"command": ["tune", "run"], "numNodes": 1, "numProcPerNode": 1}
+    runtime = make("torch-runtime", {"metadata.name": name, "node.main.command": ["tune", "output_dir=/out"]})
+    command = planned(make("trainjob", {"spec.runtimeRef.name": name, "spec.trainer": trainer}), runtime)["pods"][-1][
+        "command"
+    ]
+    assert (
+        " ".join(command)
+        == "tune run full_finetune_single_device --config llama3_2/1B_full_single_device output_dir=/out"
+    )
+
+
+def test_a_trainjob_without_its_runtime_cannot_be_planned():
+    result = plan(make("trainjob"))
+    assert result.returncode == 2
+    assert "without its runtime" in result.stderr

@@ -1,0 +1,139 @@
+import json
+
+import pytest
+import yaml
+
+from tests.support.cases import CASES
+from tests.support.examples import admitted, make
+from tests.support.installation import CONFIGURATIONS, NAMESPACE
+from tests.support.paths import ROOT, find_tool
+from tests.support.processes import run, wait_for
+from trainguard import __version__
+from trainguard.config import load_policy
+from trainguard.resources.kinds import JOBS, KINDS, jobs_where
+
+MANIFESTS = ROOT / "manifests"
+CHART = MANIFESTS / "helm" / "trainguard"
+
+
+def rendered(*command):
+    result = run(*command)
+    assert result.returncode == 0, result.stderr
+    return {(d["kind"], d["metadata"]["name"]): d for d in yaml.safe_load_all(result.stdout) if d}
+
+
+def kustomized(folder):
+    return rendered(find_tool("kubectl"), "kustomize", MANIFESTS / folder)
+
+
+@pytest.mark.parametrize(
+    ("folders", "values"),
+    [
+        (["."], []),
+        (["overlays/audit"], ["--set", "config.mode=audit"]),
+        (["overlays/cert-manager"], ["--set", "certManager.enabled=true"]),
+        (["overlays/monitoring"], ["--set", "monitoring.enabled=true"]),
+        ([".", "policy"], ["--set", "admissionPolicy.enabled=true"]),
+    ],
+)
+def test_the_chart_equals_kustomize(helm, folders, values):
+    expected = {key: value for folder in folders for key, value in kustomized(folder).items()}
+    assert rendered(helm, "template", CHART, *values) == expected
+
+
+def test_the_chart_follows_the_releases_namespace(helm):
+    objects = rendered(helm, "template", CHART, "--namespace", "platform", "--set", "certManager.enabled=true")
+    assert NAMESPACE not in json.dumps(list(objects.values()))
+    assert objects["Service", "trainguard"]["metadata"]["namespace"] == "platform"
+
+
+def test_the_webhooks_match_the_table_of_kinds(kubernetes_tools):
+    objects = kustomized(".")
+    hooks = [*objects["MutatingWebhookConfiguration", "trainguard"]["webhooks"]]
+    hooks += objects["ValidatingWebhookConfiguration", "trainguard"]["webhooks"]
+    matched = [
+        {
+            (g, v, r)
+            for rule in hook["rules"]
+            for g in rule["apiGroups"]
+            for v in rule["apiVersions"]
+            for r in rule["resources"]
+        }
+        for hook in hooks
+    ]
+    tables = [(JOBS, ""), (KINDS, ""), (jobs_where(lambda kind: kind.has_scale), "/scale")]
+    assert matched == [{(k.group, k.version, k.plural + suffix) for k in kinds} for kinds, suffix in tables]
+
+
+def test_what_only_a_kubelet_or_kube_proxy_would_notice(kubernetes_tools):
+    objects = kustomized(".")
+    template = objects["Deployment", "trainguard"]["spec"]["template"]
+    container, service = template["spec"]["containers"][0], objects["Service", "trainguard"]["spec"]
+    ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+    flags = dict(word.split("=") for word in container["args"] if "=" in word)
+
+    assert service["selector"].items() <= template["metadata"]["labels"].items()
+    assert objects["PodDisruptionBudget", "trainguard"]["spec"]["selector"]["matchLabels"] == service["selector"]
+    assert [ports[port["targetPort"]] for port in service["ports"]] == [
+        int(flags["--port"]),
+        int(flags["--metrics-port"]),
+    ]
+    assert flags["--config"] == f"{container['volumeMounts'][0]['mountPath']}/config.yaml"
+    assert int(flags["--drain-seconds"]) + 10 < template["spec"]["terminationGracePeriodSeconds"]
+    assert template["spec"]["enableServiceLinks"] is False
+    assert container["image"] == f"trainguard:{__version__}"
+
+
+def test_the_audit_overlay_has_a_config_that_loads(kubernetes_tools, tmp_path):
+    path = tmp_path / "config.yaml"
+    path.write_text(kustomized("overlays/audit")["ConfigMap", "trainguard"]["data"]["config.yaml"])
+    assert load_policy(path).audit
+
+
+def test_alerts_use_metrics_that_exist(server):
+    text = (MANIFESTS / "components" / "monitoring" / "monitoring.yaml").read_text()
+    names = {
+        word for word in text.replace("(", " ").replace(")", " ").replace("[", " ").split() if "trainguard_" in word
+    }
+    assert len(names) == 3
+    assert all(f"\n{name}" in server.metrics() for name in names)
+
+
+def test_the_pod_is_restricted(cluster):
+    template = kustomized(".")["Deployment", "trainguard"]["spec"]["template"]
+    pod = template | {"metadata": {"name": "replica"}}
+    assert cluster.admin.post(f"/api/v1/namespaces/{NAMESPACE}/pods?dryRun=All", json=pod).status_code == 201
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        (f"/api/v1/namespaces/{NAMESPACE}/secrets/trainguard-tls", 200),
+        (f"/api/v1/namespaces/{NAMESPACE}/secrets/other", 403),
+        (f"/api/v1/namespaces/{NAMESPACE}/secrets", 403),
+        (CONFIGURATIONS[0], 200),
+        (f"{CONFIGURATIONS[0]}-other", 403),
+        ("/apis/kubeflow.org/v1/pytorchjobs", 403),
+    ],
+)
+def test_the_service_account_reads_only_what_it_needs(cluster, path, status):
+    headers = {"Authorization": f"Bearer {cluster.token_of(NAMESPACE, 'trainguard')}"}
+    assert cluster.admin.get(path, headers=headers).status_code == status
+
+
+def test_the_admission_policy_agrees_with_the_webhook(bare_cluster):
+    stored = make("torch-runtime", {"node.main.name": "train", "metadata.name": "stored"})
+    bare_cluster.seed(stored, "default")
+    bare_cluster.kubectl("apply", "-k", MANIFESTS / "policy")
+    misnamed = make("torch-runtime", {"node.main.name": "train"})
+    wait_for(lambda: bare_cluster.create(misnamed, "default", dryRun="All").status_code == 403)
+
+    runtimes = [d for case in CASES for d in case.documents if d["kind"].endswith("Runtime")]
+    runtimes += [make("torch-runtime", {field: None}) for field in ("node.pod.containers.0", "node.template.metadata")]
+    refusals = [bare_cluster.create(runtime, "default", dryRun="All").status_code == 403 for runtime in runtimes]
+    assert refusals == [
+        any("the trainer step needs" in denial.message for denial in admitted(runtime).verdict.denials)
+        for runtime in runtimes
+    ]
+    assert 3 < sum(refusals) < len(refusals)
+    bare_cluster.kubectl("label", "trainingruntime", "stored", "team=vision")

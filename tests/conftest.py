@@ -1,0 +1,67 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.apiserver import TOOLS, Cluster
+from tests.support.installation import Installation
+from tests.support.paths import find_tool
+from tests.support.servers import Server
+
+pytest.register_assert_rewrite("tests.support.cases", "tests.support.examples")
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def kubernetes_tools():
+    return _require(*TOOLS)
+
+
+@pytest.fixture(scope="session")
+def helm(kubernetes_tools):
+    return _require("helm")[0]
+
+
+def _require(*names):
+    if missing := [name for name in names if not find_tool(name)]:
+        reason = f"no {', '.join(missing)}: install micromamba and run `make tools`, or set KUBEBUILDER_ASSETS"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return [find_tool(name) for name in names]
+
+
+def pytest_terminal_summary(terminalreporter):
+    """One line for each reason, rather than one for each test."""
+    for reason in {report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])}:
+        terminalreporter.write_line(reason)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server.standalone(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def bare_cluster(kubernetes_tools, tmp_path_factory):
+    """A cluster of the module's own, with nothing installed."""
+    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def cluster(kubernetes_tools, tmp_path_factory):
+    """A cluster with Trainguard installed and running."""
+    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        installation = Installation(running)
+        installation.exempt_seeder()
+        with installation.replica(behind_service=True).ready() as replica:
+            running.replica = replica
+            yield running
+
+
+@pytest.fixture
+def namespace(cluster):
+    return cluster.new_namespace()

@@ -1,0 +1,109 @@
+# A real API server is also asked about each `jax` example here: it must refuse exactly the denied pods.
+container-name-invalid:
+  - {expect: deny, base: jax, set: {Worker.pod.initContainers: [{name: jax, image: a}]}, says: two containers}
+  - {expect: deny, base: jax, set: {Worker.pod.initContainers: [{name: Set_Up, image: a}]}, says: "initContainers[0]"}
+  - {expect: quiet, base: jax, set: {Worker.pod.initContainers: [{name: 1-set-up, image: a}]}}
+image-missing:
+  - {expect: deny, base: jax, set: {Worker.main.image: "train:1 "}}
+  - {expect: deny, base: jax, set: {Worker.pod.initContainers: [{name: wait}]}}
+  - {expect: deny, base: trainjob, runtimeSet: {node.main.image: null}, says: spec.trainer.image}
+  - {expect: deny, base: trainjob, set: {spec.trainer.image: a}, runtime: mpi-runtime, runtimeSet: {node.main.image: null}}
+  - {expect: quiet, base: torch-runtime, set: {node.main.image: null}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.image: a}, runtimeSet: {node.main.image: null}}
+image-invalid:
+  - {expect: warn, base: tf, set: {PS.main.image: registry.example/Team/Train}}
+  - {expect: warn, base: tf, set: {PS.main.image: "train:"}}
+  - {expect: quiet, base: tf, set: {PS.main.image: "Registry.example:5000/a_b/c--d:V1.0@sha256:0123456789abcdef0123456789abcdef"}}
+  - {expect: quiet, base: tf, set: {PS.main.image: "localhost:5000/train"}}
+pull-policy-unknown:
+  - {expect: deny, base: jax, set: {Worker.main.imagePullPolicy: always}, says: did you mean "Always"}
+  - {expect: quiet, base: jax, set: {Worker.main.imagePullPolicy: Never}}
+env-invalid:
+  - {expect: deny, base: jax, set: {Worker.main.env: [{name: A=1}]}}
+  - {expect: deny, base: jax, set: {Worker.main.env: [{name: A, value: b, valueFrom: &pod-name {fieldRef: {fieldPath: metadata.name}}}]}}
+  - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: ""}]}, says: spec.trainer.env}
+  - {expect: quiet, base: jax, set: {Worker.main.env: [{name: a.b-c, value: "", valueFrom: *pod-name}]}}
+port-invalid:
+  - {expect: deny, base: jax, set: {Worker.main.ports: [{name: web, containerPort: 70000}]}}
+  - {expect: deny, base: jax, set: {Worker.main.ports: [{name: tensorboard-port, containerPort: 6006}]}}
+  - {expect: deny, base: jax, set: {Worker.main.ports: [{name: "6006", containerPort: 6006}]}}
+  - {expect: deny, base: jax, set: {Worker.main.ports: [{name: a, containerPort: 1}, {name: a, containerPort: 2}]}}
+  - {expect: deny, base: jax, set: {Worker.main.ports: [{name: a, containerPort: 1, protocol: tcp}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.hostNetwork: true, Worker.main.ports: [{containerPort: 1, hostPort: 2}]}}
+  - {expect: quiet, base: jax, set: {Worker.main.ports: [{name: xgboostjob-port, containerPort: 1, hostPort: 2}]}}
+probe-invalid:
+  - {expect: deny, base: jax, set: {Worker.main.readinessProbe: {periodSeconds: 1}}}
+  - {expect: quiet, base: jax, set: {Worker.main.readinessProbe: {tcpSocket: {port: 1}}}}
+label-invalid:
+  - {expect: deny, base: jax, set: {Worker.template.metadata.labels: {model: meta/llama}}}
+  - {expect: deny, base: jax, set: {Worker.template.metadata.labels: {Team.example/a: b}}}
+  - {expect: deny, base: jax, set: {Worker.pod.nodeSelector: {gpu: NVIDIA A100}}}
+  - {expect: deny, base: jax, set: {Worker.template.metadata.annotations: {a/b/c: d}}}
+  - {expect: quiet, base: jax, set: {Worker.template.metadata: {labels: {a.example/B_c: ""}, annotations: {Team.example/a: b c}}}}
+pod-setting-invalid:
+  - {expect: deny, base: jax, set: {Worker.pod.dnsPolicy: ClusterFirstWithHostNetwork}, says: did you mean}
+  - {expect: deny, base: jax, set: {Worker.pod.serviceAccountName: my_account}}
+  - {expect: quiet, base: jax, set: {Worker.pod.dnsPolicy: Default, Worker.pod.serviceAccountName: a.b}}
+toleration-invalid:
+  - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, operator: Equals}]}, says: did you mean "Equal"}
+  - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, effect: noSchedule}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, operator: Exists, value: b}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{effect: NoSchedule}]}}
+  - {expect: quiet, base: jax, set: {Worker.pod.tolerations: [{operator: Exists}, {key: a}]}}
+volume-name-invalid:
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a}, {name: a}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a.b}]}}
+  - {expect: deny, base: mpi-v2, set: {Worker.pod.volumes: [{name: ssh-auth}]}}
+  - {expect: quiet, base: jax, set: {Worker.pod.volumes: [{name: ssh-auth}]}}
+volume-source-invalid:
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a, emptyDir: {}, hostPath: {path: /a}}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a, persistentVolumeClaim: {claimName: ""}}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a, secret: {}}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a, configMap: {}}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a, hostPath: {path: ""}}]}}
+  - expect: deny
+    base: trainjob
+    set: {spec.podSpecOverrides: [{targetJobs: [{name: dataset-initializer}], volumes: [{name: initializer, emptyDir: {}}]}]}
+    says: "podSpecOverrides[0]"
+  - {expect: quiet, base: jax, set: {Worker.pod.volumes: [{name: a}, {name: b, secret: {secretName: b}}]}}
+mount-invalid:
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: &a [{name: a}], Worker.main.volumeMounts: [&m {name: a, mountPath: /a}, *m]}}
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: *a, Worker.main.volumeMounts: [{<<: *m, subPath: b/..}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: *a, Worker.main.volumeMounts: [{<<: *m, subPath: /b}]}}
+  - {expect: quiet, base: jax, set: {Worker.pod.volumes: *a, Worker.main.volumeMounts: [*m, {name: a, mountPath: /b, subPath: ..b}]}}
+mount-without-volume:
+  - {expect: warn, base: trainjob, runtimeSet: {node.main.volumeMounts: [*m]}}
+  - {expect: quiet, base: torch-runtime, set: {node.main.volumeMounts: [*m]}}
+  - {expect: quiet, base: mpi-v2, set: {Worker.main.volumeMounts: [{name: ssh-auth, mountPath: /a}]}}
+  - {expect: quiet, base: trainjob, runtime: mpi-runtime, runtimeSet: {node.main.volumeMounts: [{name: mpi-ssh-auth, mountPath: /a}]}}
+  - expect: quiet
+    base: trainjob
+    set: {spec.podTemplateOverrides: [{targetJobs: [{name: node}], spec: {volumes: *a}}]}
+    runtimeSet: {node.main.volumeMounts: [*m]}
+  - expect: quiet
+    base: trainjob
+    runtimeSet: {node.main.volumeMounts: [*m], spec.template.spec.volumeClaimPolicies: [{templates: [{metadata: {name: a}}]}]}
+resource-invalid:
+  - {expect: deny, base: jax, set: {Worker.main.resources.limits: {gpu: 1}}, says: nvidia.com/gpu}
+  - {expect: deny, base: jax, set: {Worker.main.resources.limits: {memory: 16GB}}}
+  - {expect: deny, base: jax, set: {Worker.main.resources.requests: {cpu: -1}}}
+  - {expect: deny, base: jax, set: {Worker.main.resources.limits: {nvidia.com/gpu: 500m}}}
+  - {expect: quiet, base: jax, set: {Worker.main.resources.limits: {cpu: .5, memory: "1e9", ephemeral-storage: 1E, amd.com/gpu: 2000m}}}
+request-above-limit:
+  - {expect: deny, base: jax, set: {Worker.main.resources: &above {requests: {memory: 1Gi}, limits: {memory: 1G}}}}
+  - {expect: deny, base: jax, set: {Worker.main.resources: {requests: {nvidia.com/gpu: 1}, limits: {nvidia.com/gpu: 2}}}}
+  - {expect: deny, base: trainjob, set: {spec.trainer.resourcesPerNode: *above}, says: resourcesPerNode}
+  - {expect: deny, base: torch-runtime, set: {node.main.resources: *above}}
+  - expect: warn
+    base: trainjob
+    set: {spec.trainer.resourcesPerNode.requests.cpu: 4}
+    runtimeSet: {node.main.resources.limits.cpu: 2}
+    says: from Trainer 2.3
+  - {expect: quiet, base: jax, set: {Worker.main.resources: {requests: {cpu: 1000m}, limits: {cpu: 1}}}}
+gpu-request-without-limit:
+  - {expect: warn, base: tf, set: {Worker.main.resources.requests: &gpu {nvidia.com/gpu: 1}}}
+  - {expect: warn, base: torch-runtime, set: {node.main.resources.requests: *gpu}}
+  - {expect: deny, base: torch-runtime, set: {dataset-initializer.main.resources.requests: *gpu}}
+  - {expect: deny, base: mpi-v2, set: {Launcher.main.resources.requests: *gpu}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode.requests: *gpu}, runtimeSet: {node.main.resources.limits: *gpu}}
+  - {expect: quiet, base: jax, set: {Worker.main.resources.limits: *gpu}}

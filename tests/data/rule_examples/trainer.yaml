@@ -1,0 +1,131 @@
+required-container:
+  - {expect: deny, base: torch-runtime, set: {node.pod.containers: []}, says: '"node" (found none)'}
+  - {expect: deny, base: mpi-runtime, set: {node.pod.containers: []}}
+  - {expect: deny, base: mx, set: {Server.main.name: server}, says: mxnet}
+  - {expect: deny, base: mpi-v2, set: {Worker.template: null}}
+  - {expect: deny, base: legacy, set: {2.template: null}}
+  - {expect: quiet, base: first-legacy, set: {2.template: null}}
+  - {expect: quiet, base: mpi-runtime, set: {node.main.name: sshd}}
+step-replicas:
+  - {expect: deny, base: torch-runtime, set: {dataset-initializer.replicas: 2}}
+  - {expect: deny, base: mpi-runtime, set: {node.replicas: -1}}
+  - {expect: quiet, base: mpi-runtime, set: {node.replicas: 2}}
+step-name-invalid:
+  - {expect: deny, base: mpi-runtime, set: {node.name: Node}}
+  - {expect: deny, base: mpi-runtime, set: {node.name: launcher}, says: two replicatedJobs}
+  - {expect: quiet, base: mpi-runtime, set: {node.name: 1st}}
+trainer-step-missing:
+  - expect: warn
+    base: torch-runtime
+    set: {node.template.metadata: null, node.template.spec.template.metadata: &label {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}}
+    says: move it
+  - {expect: quiet, base: mpi-runtime}
+step-label-unknown:
+  - {expect: warn, base: torch-runtime, set: {node.template.metadata.labels: {trainer.kubeflow.org/trainjob-ancestor-step: train}}, says: '"trainer"?'}
+  - {expect: quiet, base: torch-runtime}
+trainer-step-twice:
+  - {expect: warn, base: mpi-runtime, set: {node.template.metadata: *label}, says: sshd}
+  - {expect: warn, base: torch-runtime, set: {dataset-initializer.template.metadata: *label}, says: PET_}
+  - {expect: quiet, base: torch-runtime}
+num-nodes:
+  - {expect: warn, base: trainjob, set: {spec.trainer.numNodes: 0}}
+  - {expect: deny, base: torch-runtime, set: {spec.mlPolicy.numNodes: -1}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.numNodes: 2147483647}}
+env-injection-target:
+  - {expect: deny, base: torch-runtime, set: {spec.mlPolicy.torch.envInjection: &inject {targets: [{jobName: node, containerNames: [wait]}]}}}
+  - {expect: quiet, base: torch-runtime, set: {spec.mlPolicy.torch.envInjection: *inject, node.pod.initContainers: [{name: wait, image: a}]}}
+flux-installer-reserved:
+  - {expect: deny, base: torch-runtime, set: {spec.mlPolicy: {flux: {}}, node.pod.initContainers: &installer [{name: flux-installer, image: a}]}}
+  - {expect: quiet, base: torch-runtime, set: {node.pod.initContainers: *installer}}
+runtime-deprecated:
+  - {expect: warn, base: trainjob, runtimeSet: {metadata.labels: &deprecated {trainer.kubeflow.org/support: deprecated}}}
+  - {expect: quiet, base: trainjob, set: {metadata.labels: *deprecated}}
+depends-on-later-job:
+  - {expect: deny, base: mpi-runtime, set: {launcher.dependsOn: [{name: nodes, status: Ready}]}, says: did you mean "node"}
+  - {expect: deny, base: trainjob, runtimeSet: {node.dependsOn: [{name: node, status: Ready}]}, says: spec.runtimeRef}
+  - {expect: quiet, base: mpi-runtime, set: {launcher.dependsOn: [{name: node, status: Ready}]}}
+jobset-target-unknown:
+  - {expect: deny, base: torch-runtime, set: {spec.template.spec.failurePolicy.rules: [{name: a, action: FailJobSet, targetReplicatedJobs: [b]}]}}
+  - {expect: deny, base: torch-runtime, set: {spec.template.spec.coordinator.replicatedJob: master}}
+  - {expect: quiet, base: torch-runtime, set: {spec.template.spec.successPolicy: {operator: All, targetReplicatedJobs: []}}}
+coordinator-index:
+  - {expect: deny, base: trainjob, runtimeSet: {spec.template.spec.coordinator: &third {replicatedJob: node, podIndex: 2}}}
+  - {expect: deny, base: torch-runtime, set: {spec.template.spec.coordinator: {replicatedJob: node, jobIndex: 1}}}
+  - {expect: quiet, base: torch-runtime, set: {spec.template.spec.coordinator: *third}}
+failure-rule-invalid:
+  - {expect: deny, base: torch-runtime, set: {spec.template.spec.failurePolicy.rules: [{name: a-b, action: FailJobSet}]}}
+  - {expect: deny, base: torch-runtime, set: {spec.template.spec.failurePolicy.rules: [{name: a, action: FailJobSet, onJobFailureReasons: [OOM]}]}}
+  - {expect: quiet, base: torch-runtime, set: {spec.template.spec.failurePolicy.rules: [{name: a_b, action: FailJobSet}]}}
+subdomain-invalid:
+  - {expect: deny, base: mpi-runtime, set: {spec.template.spec.network.subdomain: a.b}}
+  - {expect: quiet, base: mpi-runtime, set: {spec.template.spec.network.subdomain: a-b}}
+volume-claim-invalid:
+  - {expect: deny, base: torch-runtime, set: {spec.template.spec.volumeClaimPolicies: [{templates: [{metadata: {name: initializer}}]}]}}
+  - {expect: deny, base: trainjob, runtimeSet: {spec.template.spec.volumeClaimPolicies: &claim [{templates: [{metadata: {name: a}}]}]}}
+  - {expect: quiet, base: torch-runtime, set: {spec.template.spec.volumeClaimPolicies: *claim}}
+runtime-missing:
+  - {expect: deny, base: trainjob, set: {metadata.namespace: team}, runtime: missing, says: TrainingRuntime "demo" in namespace "team"}
+  - {expect: deny, base: trainjob, set: {spec.runtimeRef.kind: TrainRuntime}, says: did you mean "TrainingRuntime"}
+  - {expect: deny, base: trainjob, set: {spec.runtimeRef.apiGroup: kubeflow.org}}
+  - {expect: warn, base: trainjob, old: {spec.suspend: true}, runtime: missing}
+  - {expect: quiet, base: trainjob, runtime: unread}
+runtime-unchecked:
+  - {expect: warn, base: trainjob, runtime: unread}
+  - {expect: warn, base: trainjob, runtimeSet: {node.replicas: one}, says: malformed}
+  - {expect: quiet, base: trainjob}
+trainer-settings-ignored:
+  - {expect: deny, base: trainjob, set: {spec.trainer.args: [--fast]}, runtimeSet: {node.main.name: train}, says: '"node"'}
+  - {expect: warn, base: trainjob, set: {spec.trainer.image: "train:1"}, runtimeSet: {node.template.metadata: null}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer: {image: "train:1"}}, runtimeSet: {node.template.metadata: null}}
+initializer-step-missing:
+  - {expect: deny, base: trainjob, set: {spec.initializer.model: &uri {storageUri: "hf://a/b"}}}
+  - {expect: deny, base: trainjob, set: {spec.initializer.dataset: *uri}, runtimeSet: {dataset-initializer.template.metadata: null}}
+  - {expect: quiet, base: trainjob, set: {spec.initializer.dataset: *uri}}
+initializer-without-volume:
+  - {expect: deny, base: trainjob, set: {spec.initializer.dataset: *uri}, runtimeSet: {dataset-initializer.main.volumeMounts: null}}
+  - {expect: warn, base: trainjob, set: {spec.initializer.dataset: *uri}, runtimeSet: {dataset-initializer.main.volumeMounts.0.name: work}}
+  - {expect: quiet, base: trainjob, runtimeSet: {dataset-initializer.main.volumeMounts: null}}
+trainjob-reserved-env:
+  - {expect: deny, base: trainjob, set: {spec.trainer.env: &slots [{name: OMPI_MCA_orte_set_default_slots, value: "2"}]}, runtime: mpi-runtime}
+  - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: DMLC_TASK_ID}]}, runtimeSet: {spec.mlPolicy: {xgboost: {}}}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.env: *slots}}
+trainjob-without-trainer:
+  - {expect: warn, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy: {numNodes: 2, jax: {}}}, says: num_nodes=}
+  - {expect: quiet, base: trainjob, set: {spec.trainer: {}}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy.numNodes: 1}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer: null}, runtimeSet: {node.main.env: [{name: PET_NNODES, value: "2"}]}}
+flux-without-num-nodes:
+  - {expect: warn, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy: {flux: {}}}}
+  - {expect: quiet, base: trainjob, runtimeSet: {spec.mlPolicy: {flux: {}}}}
+resources-hide-gpus:
+  - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode.requests.cpu: 1}, runtimeSet: &gpus {node.main.resources.limits: {amd.com/gpu: 2}}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.resourcesPerNode.limits: {amd.com/gpu: 0}}, runtimeSet: *gpus}
+resources-without-ml-policy:
+  - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode.limits.cpu: 1}, runtimeSet: {spec.mlPolicy: null}, says: "2.3"}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.resourcesPerNode.limits.cpu: 1}, runtimeSet: {spec.mlPolicy: {numNodes: 1}}}
+patch-target-unknown:
+  - {expect: deny, base: trainjob, set: {spec.podSpecOverrides: [{targetJobs: [{name: nodes}]}]}, says: did you mean "node"}
+  - {expect: deny, base: trainjob, set: {spec.podTemplateOverrides: [{targetJobs: &node [{name: node}], spec: {initContainers: *node}}]}}
+  - {expect: warn, base: trainjob, old: {spec.suspend: true}, set: {spec.podSpecOverrides: [{targetJobs: [{name: gone}]}]}}
+  - {expect: quiet, base: trainjob, set: {spec.podTemplateOverrides: [{targetJobs: *node, spec: {containers: *node}}]}}
+patch-reserved-env:
+  - {expect: deny, base: trainjob, set: {spec.podSpecOverrides: [{targetJobs: *node, containers: [{name: node, env: [{name: A}]}]}]}}
+  - {expect: quiet, base: trainjob, set: {spec.podSpecOverrides: [{targetJobs: *node, containers: [{name: logs, env: [{name: A}]}]}]}}
+patch-invalid:
+  - {expect: deny, base: trainjob, set: {spec.runtimePatches: [{manager: me}]}}
+  - {expect: deny, base: trainjob, set: {spec.podSpecOverrides: [{targetJobs: *node}, {targetJobs: *node}]}}
+  - {expect: quiet, base: trainjob, set: {spec.runtimePatches: [{manager: kueue.x-k8s.io/manager}]}}
+patches-changed-while-running:
+  - {expect: deny, base: trainjob, old: {}, set: {spec.podSpecOverrides: &pool [{targetJobs: *node, nodeSelector: {pool: a}}]}}
+  - {expect: quiet, base: trainjob, old: {spec.suspend: true}, set: {spec.podSpecOverrides: *pool}}
+  - {expect: quiet, base: trainjob, old: {spec.podSpecOverrides: *pool}, set: {spec.suspend: true}}
+torchtune-unsupported:
+  - {expect: deny, base: trainjob, set: {spec.trainer: &tune {command: [tune, run]}}, says: runtimeRef.name}
+  - {expect: deny, base: trainjob, set: {spec.runtimeRef.name: torchtune-llama3.2-1b, spec.trainer: {<<: *tune, numNodes: 2}}}
+  - {expect: deny, base: trainjob, set: {spec.runtimeRef.name: torchtune-qwen2.5-1.5b, spec.trainer: &qlora {<<: *tune, args: [model.quantize_base=True]}}}
+  - {expect: deny, base: trainjob, set: {spec.runtimeRef.name: torchtune-llama3.2-3b, spec.trainer: *qlora}, says: one device}
+  - {expect: quiet, base: trainjob, set: {spec.runtimeRef.name: torchtune-llama3.2-3b, spec.trainer: {<<: *qlora, numProcPerNode: 1}}}
+  - {expect: quiet, base: trainjob, set: {spec.runtimeRef.name: torchtune-llama3.3-70b, spec.trainer: {<<: *tune, numNodes: 2}}}
+torchtune-managed-setting:
+  - {expect: deny, base: trainjob, set: {spec.trainer: {<<: *tune, args: [output_dir=/tmp]}}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.args: [output_dir=/tmp]}}

@@ -1,0 +1,45 @@
+"""No JSON value in any position makes a rule, a mutation or a plan fail."""
+
+import json
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.examples import kind_of, make
+from tests.support.strategies import RICH_OBJECTS, RICH_RUNTIMES, damaged
+from trainguard.engine import admit
+from trainguard.findings import Severity
+from trainguard.policy import Policy
+from trainguard.preview.as_text import plan_lines
+from trainguard.preview.jobs import plan_job
+from trainguard.preview.trainjobs import plan_launch
+from trainguard.resources.jobs import Job
+from trainguard.resources.launches import Launch
+from trainguard.rules import RULES
+
+EVERY_RULE = Policy(severities=dict.fromkeys(RULES, Severity.DENY))
+TRAINJOBS = [manifest for manifest in RICH_OBJECTS if manifest["kind"] == "TrainJob"]
+
+
+def survive(kind, new, old, runtime):
+    admission = admit(kind, new, EVERY_RULE, lambda _: json.dumps(runtime).encode(), old)
+    assert admission.verdict.failures == []
+    lines = [str(finding) for finding in admission.verdict.findings]
+    assert all(len(line) < 1000 for line in lines)
+    if isinstance(outcome := admission.outcome(), Job | Launch):
+        lines += plan_lines(plan_job(outcome) if isinstance(outcome, Job) else plan_launch(outcome))
+    assert all(line.isprintable() for line in lines)
+
+
+@settings(max_examples=2000)
+@given(st.sampled_from(RICH_OBJECTS), st.data())
+def test_in_the_new_or_the_old_object(manifest, data):
+    broken = data.draw(damaged(manifest))
+    for new, old in ((broken, None), (broken, manifest), (manifest, broken)):
+        survive(kind_of(manifest), new, old, make("torch-runtime"))
+
+
+@settings(max_examples=1000)
+@given(st.sampled_from(TRAINJOBS), st.sampled_from(RICH_RUNTIMES).flatmap(damaged))
+def test_in_the_runtime(job, runtime):
+    survive(kind_of(job), job, None, runtime)

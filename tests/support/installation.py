@@ -1,0 +1,64 @@
+"""The shipped manifests on a test cluster, with local processes in place of the Deployment's pods."""
+
+import base64
+import json
+
+from tests.support.apiserver import SEEDER
+from tests.support.paths import ROOT
+from tests.support.servers import Server
+
+NAMESPACE = "trainguard-system"
+SECRET = f"/api/v1/namespaces/{NAMESPACE}/secrets/trainguard-tls"
+CONFIGURATIONS = [
+    f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/trainguard"
+    for kind in ("mutating", "validating")
+]
+
+
+class Installation:
+    def __init__(self, cluster):
+        self.cluster = cluster
+        self.apply()
+        self.token = cluster.token_of(NAMESPACE, "trainguard")
+        service = self._get("service")["spec"]
+        self.address = (service["clusterIP"], service["ports"][0]["port"])
+        self.config = cluster.folder / "config.yaml"
+        self.config.write_text(self._get("configmap")["data"]["config.yaml"])
+
+    def apply(self):
+        return self.cluster.kubectl("apply", "-k", ROOT / "manifests", "--warnings-as-errors")
+
+    def replica(self, behind_service=False, api_url=None):
+        """The Deployment's own arguments, with only the address, the credentials and the mount changed."""
+        container = self._get("deployment")["spec"]["template"]["spec"]["containers"][0]
+        credentials = f"--kubeconfig={self.cluster.kubeconfig_for(self.token, api_url)}"
+        arguments = [
+            credentials if word == "--in-cluster" else word.replace("/etc/trainguard", str(self.cluster.folder))
+            for word in container["args"]
+            if not word.startswith(("--host", "--port", "--metrics-port"))
+        ]
+        return Server(self.cluster.folder, arguments, *(self.address if behind_service else ()))
+
+    def exempt_seeder(self):
+        condition = {"name": "not-seeder", "expression": f"request.userInfo.username != '{SEEDER}'"}
+        for path in CONFIGURATIONS:
+            self.patch(path, [{"op": "add", "path": "/webhooks/0/matchConditions/-", "value": condition}])
+
+    def patch(self, path, operations):
+        headers = {"Content-Type": "application/json-patch+json"}
+        self.cluster.admin.patch(path, json=operations, headers=headers).raise_for_status()
+
+    def secret(self):
+        data = self.cluster.admin.get(SECRET).json().get("data", {})
+        return {key: base64.b64decode(value) for key, value in data.items()}
+
+    def write_secret(self, data):
+        encoded = {key: base64.b64encode(value).decode() for key, value in data.items()}
+        self.patch(SECRET, [{"op": "add", "path": "/data", "value": encoded}])
+
+    def bundles(self):
+        webhooks = [w for path in CONFIGURATIONS for w in self.cluster.admin.get(path).json()["webhooks"]]
+        return {base64.b64decode(webhook["clientConfig"].get("caBundle", "")) for webhook in webhooks}
+
+    def _get(self, kind):
+        return json.loads(self.cluster.kubectl("get", "-n", NAMESPACE, kind, "trainguard", "-o", "json").stdout)
