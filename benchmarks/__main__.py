@@ -1,0 +1,24 @@
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import api_server, commands, load, sizes
+
+SECTIONS = {
+    "routes": load.routes,
+    "memory": api_server.memory,
+    "creates": api_server.creates,
+    "growth": sizes.growth,
+    "limits": sizes.limits,
+    "check": commands.check,
+}
+
+chosen = sys.argv[1:] or list(SECTIONS)
+if unknown := [name for name in chosen if name not in SECTIONS]:
+    sys.exit(f"there is no section {unknown[0]}; choose from {', '.join(SECTIONS)}")
+for name in chosen:
+    with tempfile.TemporaryDirectory() as folder:
+        header, *rows = SECTIONS[name](Path(folder))
+    print(f"\n{name}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |", flush=True)

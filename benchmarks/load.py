@@ -1,0 +1,41 @@
+"""CPU for each review, beside the floor."""
+
+import sys
+from statistics import median
+
+from benchmarks.measuring import apply_load
+from tests.support.examples import make
+from tests.support.servers import Server
+from tests.support.strategies import STANDARD_REVIEW, replaced
+
+ROUNDS, SECONDS = 5, 2
+
+
+def reviews():
+    request, roles = STANDARD_REVIEW["request"], ("request", "object", "spec", "tfReplicaSpecs")
+    update = STANDARD_REVIEW | {"request": request | {"operation": "UPDATE", "oldObject": request["object"]}}
+    runtime = make("torch-runtime")
+    kind = {"group": "trainer.kubeflow.org", "version": "v1alpha1", "kind": runtime["kind"]}
+    return {
+        "allowed job": STANDARD_REVIEW,
+        "denied job": replaced(STANDARD_REVIEW, (*roles, "Chief", "replicas"), 2),
+        "update": replaced(update, (*roles, "Worker", "replicas"), 5),
+        "runtime": STANDARD_REVIEW | {"request": request | {"kind": kind, "object": runtime}},
+    }
+
+
+def routes(folder):
+    table = [["Review", "Route", "CPU, µs", "Times the floor", "Reviews/s", "p99, ms"]]
+    with (
+        Server.standalone(folder) as webhook,
+        Server(folder, ["--cert-dir", folder], program=(sys.executable, "-m", "benchmarks.floor")).ready() as floor,
+    ):
+        targets = {"empty": (floor, "/validate"), "/validate": (webhook, "/validate"), "/mutate": (webhook, "/mutate")}
+        for name, review in reviews().items():
+            # Interleaved, so that a change in the machine's speed meets all three alike.
+            rounds = [{k: apply_load(*target, review, SECONDS) for k, target in targets.items()} for _ in range(ROUNDS)]
+            for route in targets:
+                _, cpu, rate, p99 = map(median, zip(*(loads[route] for loads in rounds), strict=True))
+                ratio = median(loads[route].cpu_microseconds / loads["empty"].cpu_microseconds for loads in rounds)
+                table.append([name, route, f"{cpu:.0f}", f"{ratio:.2f}", f"{rate:,.0f}", f"{p99:.1f}"])
+    return table
