@@ -13,3 +13,6 @@ class Policy:
     severities: Mapping[str, Severity] = field(default_factory=dict)
     # runPolicy values by field name. Without cleanPodPolicy here, it is chosen for each job.
     run_policy: Mapping[str, str | int] = field(default_factory=dict)
+
+    def __hash__(self) -> int:
+        return len(self.severities)  # cheap, since each review looks its rules up by policy

@@ -37,7 +37,8 @@ def serve(
     from trainguard.logs import capture_library_logs, log
     from trainguard.tls.serving import CertificateError, CertificateFolder, ServingCertificate
     from trainguard.webhook import metrics, server, upkeep
-    from trainguard.webhook.app import Webhook, create_app
+    from trainguard.webhook.app import App
+    from trainguard.webhook.handlers import Webhook
 
     if kubeconfig and in_cluster:
         fail("give --kubeconfig or --in-cluster, not both")
@@ -45,7 +46,7 @@ def serve(
         fail("--manage-certs needs --kubeconfig or --in-cluster, and takes no --cert-dir")
     capture_library_logs()
     certificate = ServingCertificate()
-    webhook = Webhook(policy_from(config), is_ready=lambda: certificate.is_ready)
+    webhook = Webhook(policy_from(config))
     metrics.CERTIFICATE_EXPIRY.set_function(lambda: certificate.expiry)
 
     if kubeconfig or in_cluster:
@@ -73,4 +74,4 @@ def serve(
     if config:
         upkeep.repeat("config", partial(upkeep.reload_policy, config, webhook), _FILE_POLL_SECONDS)
     log("info", "listening", host=host, port=listener.getsockname()[1], version=__version__)
-    server.run_server(create_app(webhook), listener, certificate.listener, drain_seconds)
+    server.run_server(App(webhook, lambda: certificate.is_ready), listener, certificate.listener, drain_seconds)

@@ -1,8 +1,9 @@
 """Running the rules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trainguard.engine.mutating import mutate
 from trainguard.engine.verdicts import Failure, Verdict, without_silenced
@@ -75,18 +76,22 @@ def _read_referenced(reference: Reference, fetched: Fetched) -> Job | Runtime | 
     return resource if isinstance(resource, Job | Runtime) and not wrong_types else Unread("it is malformed")
 
 
+@lru_cache(maxsize=64)
+def _active_rules(kind: Kind, policy: Policy) -> list[tuple[Callable[[Any], Iterator[Problem]], Rule, Severity]]:
+    rules = [(rule.check, rule, policy.severities.get(rule.id, rule.severity)) for rule in rules_for(kind)]
+    return [entry for entry in rules if entry[2] is not Severity.IGNORE]
+
+
 def _judge(subject: Subject, policy: Policy, verdict: Verdict) -> None:
-    new, severities, ignore = subject.new, policy.severities, Severity.IGNORE
-    for rule in rules_for(subject.kind):
-        severity = severities.get(rule.id, rule.severity)
-        if severity is ignore:
-            continue
+    new = subject.new
+    for check, rule, severity in _active_rules(subject.kind, policy):
         try:
-            problems = rule.check(new)
-            if first := next(problems, None):
+            # Nearly every rule finds nothing, and then this loop is all that it costs.
+            for first in (problems := check(new)):
                 found = [first, *islice(problems, MOST_PROBLEMS - 1)]
                 verdict.is_partial |= len(found) == MOST_PROBLEMS
                 verdict.findings += _findings(rule, severity, found, subject, policy)
+                break
         except Exception as error:
             verdict.failures.append(Failure(rule.id, error))
             if severity is Severity.DENY and subject.may_deny:

@@ -24,7 +24,6 @@ class LaunchStep(Step):
         is_trainer = step_label(written) == TRAINER
         # With runLauncherAsNode, MPI workers get the TrainJob's env and resources, but not its image.
         self.takes_settings = is_trainer or (runtime.framework_policy.run_launcher_as_node and written.name == NODE)
-        self._replaced_resources: Resources | None = None
         pod = written.template.spec.template.spec
         if self.takes_settings:
             containers = tuple(
@@ -33,11 +32,6 @@ class LaunchStep(Step):
             written = replace(written, template=_with_pod(written.template, replace(pod, containers=containers)))
         super().__init__(position, written, _parallelism(job, runtime, written))
         self.plugin_volumes = _PLUGIN_VOLUMES.get((runtime.framework or "", self.name), ())
-
-    def possible_resources(self, container: Container) -> Sequence[Resources]:
-        if container is self.main and self._replaced_resources:
-            return (container.resources, self._replaced_resources)
-        return (container.resources,)
 
     def may_be_overridden(self, container: Container) -> bool:
         return False
@@ -49,7 +43,7 @@ class LaunchStep(Step):
             node = replace(node, env=(*(e for e in node.env if e.name not in overridden), *trainer.env))
         if (resources := trainer.resources_per_node) and (resources.limits or resources.requests):
             # Trainer 2.3 merges them, and only under an mlPolicy. Earlier releases replace the runtime's.
-            self._replaced_resources = resources
+            self.replaced_resources = resources
             if job.spec.pod_spec_overrides or job.spec.pod_template_overrides:
                 node = replace(node, resources=resources)
             elif runtime.spec.ml_policy:

@@ -16,6 +16,10 @@ _SUFFIXES = {
 }
 
 
+# Nearly every quantity is one of these, and needs no arithmetic to be judged sound.
+is_whole_quantity = re.compile(r"[0-9]{1,18}(?:[KMGTP]i|[kMGTP]|)").fullmatch
+
+
 def amount(quantity: Quantity) -> Decimal | None:
     """The value, or None if this is no quantity."""
     match = _QUANTITY.fullmatch(str(quantity).strip())

@@ -20,6 +20,8 @@ class PodSet:
     # What Trainer's plugins put in the template, replacing any of the same name.
     plugin_volumes: tuple[str, ...] = ()
     required_container: str | None = None
+    # What the main container has before Trainer 2.3, if a TrainJob replaces its resources.
+    replaced_resources: Resources | None = None
 
     def __init__(self, name: str, count: int, template: PodTemplate, main_name: str | None, path: FieldPath) -> None:
         self.name = name
@@ -38,10 +40,6 @@ class PodSet:
     @cached_property
     def command(self) -> Command:
         return Command(self.main or Container())
-
-    def possible_resources(self, container: Container) -> Sequence[Resources]:
-        """The container's resources under each controller release that treats them differently."""
-        return (container.resources,)
 
     def may_be_overridden(self, container: Container) -> bool:
         """Whether a later object can still supply this container's image and resources."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from trainguard.findings import Problem
 from trainguard.resources.pod_spec import Container, Resources
-from trainguard.resources.quantities import amount
+from trainguard.resources.quantities import amount, is_whole_quantity
 from trainguard.resources.workloads import PodSet, Workload
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import nearest, plain, quote
@@ -34,6 +34,8 @@ def _resource_fault(name: str, quantity: str | float) -> str | None:
         meant = "nvidia.com/gpu" if "gpu" in name.lower() else nearest(name, _STANDARD)
         fix = f"did you mean {quote(meant)}?" if meant else "use cpu, memory or vendor.example/device"
         return f"there is no resource {quote(name)}; {fix}"
+    if is_whole_quantity(str(quantity)):
+        return None
     value = amount(quantity)
     if value is None or value < 0:
         return f"{quote(str(quantity))} is not an amount of {plain(name)}; write it like 2, 500m or 16Gi"
@@ -52,12 +54,15 @@ def request_above_limit(workload: Workload) -> Iterator[Problem]:
     Fix: Lower the request or raise the limit. For GPUs, set the limit alone.
     """
     for pods, container in workload.containers:
-        yield from _in_each_release(pods, container, _mismatch, may_run=False)
+        if container.resources.requests or pods.replaced_resources:
+            yield from _in_each_release(pods, container, _mismatch, may_run=False)
 
 
 def _mismatch(resources: Resources) -> str | None:
     for name, quantity in resources.requests.items():
-        request, limit = amount(quantity), amount(resources.limits.get(name, ""))
+        if resources.limits.get(name, quantity) == quantity:
+            continue
+        request, limit = amount(quantity), amount(resources.limits[name])
         if request is None or limit is None:
             continue
         if request > limit or (request != limit and _is_device(name)):
@@ -76,8 +81,9 @@ def gpu_request_without_limit(workload: Workload) -> Iterator[Problem]:
     Fix: Put the device under `limits`.
     """
     for pods, container in workload.containers:
-        may_run = not pods.made_by_batch_job or pods.may_be_overridden(container)
-        yield from _in_each_release(pods, container, _unlimited_device, may_run)
+        if container.resources.requests or pods.replaced_resources:
+            may_run = not pods.made_by_batch_job or pods.may_be_overridden(container)
+            yield from _in_each_release(pods, container, _unlimited_device, may_run)
 
 
 def _unlimited_device(resources: Resources) -> str | None:
@@ -90,9 +96,11 @@ def _unlimited_device(resources: Resources) -> str | None:
 def _in_each_release(
     pods: PodSet, container: Container, find_fault: Callable[[Resources], str | None], may_run: bool
 ) -> Iterator[Problem]:
-    faults = list(map(find_fault, pods.possible_resources(container)))
-    if fault := faults[0] or faults[-1]:
-        releases = "" if all(faults) else "from Trainer 2.3, " if faults[0] else "before Trainer 2.3, "
+    newer = older = find_fault(container.resources)
+    if pods.replaced_resources and container is pods.main:
+        older = find_fault(pods.replaced_resources)
+    if fault := newer or older:
+        releases = "" if newer and older else "from Trainer 2.3, " if newer else "before Trainer 2.3, "
         yield Problem(pods.container_at(container, "resources"), releases + fault, may_run or bool(releases))
 
 

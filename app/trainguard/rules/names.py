@@ -19,6 +19,8 @@ from trainguard.rules.registry import DENY, rule
 from trainguard.text import counted, quote
 
 _NAME = at("metadata", "name")
+# A name this short fits beside any known role and any index.
+_ALWAYS_FITS = LONGEST_LABEL - max(len(f"-{role}-{2**31}") for kind in JOBS for role in kind.roles)
 _SHORTEST_JOB_NAME = "a-"
 
 
@@ -46,6 +48,8 @@ def name_too_long(job: Job | Launch) -> Iterator[Problem]:
 
     Fix: Shorten the job's name.
     """
+    if len(job.name) <= _ALWAYS_FITS and isinstance(job, Job) and len(job.known_roles) == len(job.roles):
+        return
     longest = max(_generated_names(job), key=len, default="")
     if job.name and len(longest) > LONGEST_LABEL:
         message = f"the generated name {quote(longest)} has {len(longest)} characters, and is refused above 63"

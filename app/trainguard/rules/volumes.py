@@ -95,7 +95,7 @@ def mount_without_volume(job: Job | Launch) -> Iterator[Problem]:
     """
     claims = set(job.claim_names) if isinstance(job, Launch) else ()
     for pods in job.pod_sets:
-        volumes = {*[volume.name for volume in pods.spec.volumes], *pods.added_volumes, *pods.plugin_volumes}
+        volumes = {volume.name for volume in pods.spec.volumes}.union(pods.added_volumes, pods.plugin_volumes)
         for container in pods.containers:
             for i, mount in enumerate(container.volume_mounts):
                 if mount.name not in volumes and mount.name not in claims:

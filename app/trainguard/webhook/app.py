@@ -1,100 +1,76 @@
 """The routes."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from time import perf_counter
 
 import msgspec
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI
+from fastapi.responses import PlainTextResponse
+from starlette.types import Receive, Scope, Send
 
-from trainguard import engine
 from trainguard.logs import describe, log
-from trainguard.policy import Policy
-from trainguard.resources.commands import whole_number
-from trainguard.resources.references import NO_CLUSTER, Fetched, Reference, Unread
 from trainguard.webhook import metrics
-from trainguard.webhook.answers import mutation_answer, validation_answer
-from trainguard.webhook.body import BadRequestError, read_body
-from trainguard.webhook.reporting import report, report_error
+from trainguard.webhook.body import BadRequestError, BodyReader
+from trainguard.webhook.handlers import Webhook
+from trainguard.webhook.reporting import report_error
 from trainguard.webhook.reviews import Review, read_review
 
-_JSON = "application/json"
-_LONGEST_READ_SECONDS = 2.0
+
+class App(FastAPI):
+    def __init__(self, webhook: Webhook, is_ready: Callable[[], bool]) -> None:
+        super().__init__(openapi_url=None)
+        self._review_routes = {
+            "/mutate": _ReviewRoute("mutate", webhook.mutate),
+            "/validate": _ReviewRoute("validate", webhook.validate),
+        }
+        for path, route in self._review_routes.items():
+            self.router.add_route(path, route, ["POST"])  # type: ignore[arg-type]
+
+        @self.get("/healthz")
+        async def healthz() -> PlainTextResponse:
+            return PlainTextResponse("ok\n")
+
+        @self.get("/readyz")
+        async def readyz() -> PlainTextResponse:
+            return PlainTextResponse("ok\n") if is_ready() else PlainTextResponse("no trusted certificate\n", 503)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Reviews handle their own errors, so they skip the middleware, which costs as much as all their rules.
+        if scope.get("method") == "POST" and (route := self._review_routes.get(scope["path"])):
+            await route(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
 
 
-@dataclass
-class Webhook:
-    policy: Policy
-    fetch: Callable[[Reference, float], Awaitable[Fetched]] | None = None
-    is_ready: Callable[[], bool] = lambda: True
+class _ReviewRoute:
+    def __init__(self, name: str, answer: Callable[[Review, bytes], Awaitable[bytes]]) -> None:
+        self._name, self._answer = name, answer
+        self._bodies = BodyReader()
+        self._duration = metrics.duration(name)
 
-    async def mutate(self, review: Review, request: Request) -> bytes:
-        mutated = engine.mutate(review.submission, self.policy) if review.submission else engine.Mutated()
-        report("mutate", review, mutated.verdict, mutated.edits)
-        return mutation_answer(review, mutated)
-
-    async def validate(self, review: Review, request: Request) -> bytes:
-        verdict, submission, policy = engine.Verdict(), review.submission, self.policy
-        if submission and submission.namespace not in policy.exempt_namespaces:
-            fetched: Fetched = NO_CLUSTER
-            if self.fetch and (reference := submission.reference):
-                fetched = await self.fetch(reference, _read_timeout(request))
-                if isinstance(fetched, Unread):
-                    report_error("read", uid=review.uid, kind=reference.kind.name, error=fetched.reason)
-            verdict = engine.validate(submission, policy, fetched)
-        report("validate", review, verdict)
-        return validation_answer(review, verdict)
-
-    async def healthz(self, request: Request) -> Response:
-        return Response("ok\n", media_type="text/plain")
-
-    async def readyz(self, request: Request) -> Response:
-        text, status = ("ok\n", 200) if self.is_ready() else ("no valid, trusted certificate\n", 503)
-        return Response(text, status, media_type="text/plain")
-
-
-def create_app(webhook: Webhook) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    # Plain routes: dependency injection costs time, and its own 422s would reach users as opaque errors.
-    app.add_route("/validate", _endpoint("validate", webhook.validate), ["POST"])
-    app.add_route("/mutate", _endpoint("mutate", webhook.mutate), ["POST"])
-    app.add_route("/healthz", webhook.healthz, ["GET"])
-    app.add_route("/readyz", webhook.readyz, ["GET"])
-    return app
-
-
-def _endpoint(
-    route: str, answer: Callable[[Review, Request], Awaitable[bytes]]
-) -> Callable[[Request], Awaitable[Response]]:
-    duration = metrics.duration(route)
-
-    async def endpoint(request: Request) -> Response:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, review = perf_counter(), None
         try:
-            review = read_review(await read_body(request))
-            return Response(await answer(review, request), media_type=_JSON)
+            review = read_review(await self._bodies.read(scope, receive))
+            status, body = 200, await self._answer(review, scope["query_string"])
         except BadRequestError as error:
-            metrics.reviews(route, "other", "bad_request").inc()
-            log("warning", "bad-request", route=route, status=error.status)
-            return _refusal(error.status, str(error))
+            metrics.reviews(self._name, "other", "bad_request").inc()
+            log("warning", "bad-request", route=self._name, status=error.status)
+            status, body = _refusal(error.status, str(error))
         except Exception as error:
             report_error("request", uid=review and review.uid, error=describe(error))
-            return _refusal(500, "Trainguard failed on this review; its log says where")
-        finally:
-            duration.observe(perf_counter() - started)
+            status, body = _refusal(500, "Trainguard failed on this review; its log says where")
+        self._duration.observe(perf_counter() - started)
 
-    return endpoint
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        # Not after a 413: the rest is then read and dropped, so that a client that is still sending sees the answer.
+        if status == 408:
+            headers.append((b"connection", b"close"))
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
 
 
-def _refusal(status: int, cause: str) -> Response:
+def _refusal(status: int, cause: str) -> tuple[int, bytes]:
     """In the form of a Status, whose message the API server passes on."""
     body = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": status, "message": cause}
-    # After a 413 the rest is read and dropped, so that a client that is still sending can see the answer.
-    headers = {"Connection": "close"} if status == 408 else None
-    return Response(msgspec.json.encode(body), status, headers, _JSON)
-
-
-def _read_timeout(request: Request) -> float:
-    """The API server says how long it waits, rounded up to a second. Leave it time to get the answer."""
-    allowed = whole_number(request.query_params.get("timeout", "").removesuffix("s"))
-    return min(allowed * 0.4, _LONGEST_READ_SECONDS) if allowed and allowed > 0 else _LONGEST_READ_SECONDS
+    return status, msgspec.json.encode(body)

@@ -59,7 +59,7 @@ _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 
 def read_review(body: bytes) -> Review:
     try:
-        envelope = _decode_envelope(body.decode("utf-8-sig"))
+        envelope = _decode_envelope(body.decode().removeprefix("\ufeff"))
         request = envelope.request
         return Review(envelope.api_version, request.uid, request.operation == "UPDATE", _submission(request))
     except msgspec.ValidationError as error:

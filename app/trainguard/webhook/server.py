@@ -33,6 +33,7 @@ def run_server(app: FastAPI, listener: socket.socket, tls: ssl.SSLContext, drain
         access_log=False,
         proxy_headers=False,
         server_header=False,
+        date_header=False,
         ws="none",
     )
     # What start-up built lives for ever, and need not be walked by each collection.

@@ -8,7 +8,7 @@ from pathlib import Path
 from trainguard.config import load_policy
 from trainguard.logs import log
 from trainguard.webhook import metrics
-from trainguard.webhook.app import Webhook
+from trainguard.webhook.handlers import Webhook
 from trainguard.webhook.reporting import report_error
 
 
