@@ -1,6 +1,7 @@
 """The rules' and mutations' own documentation, read from their docstrings."""
 
 from collections.abc import Callable
+from functools import cache
 from inspect import cleandoc
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class Entry(NamedTuple):
     fix: str
 
 
+@cache
 def catalogue() -> dict[str, Entry]:
     entries = [_entry(mutation.id, MUTATES, JOBS, "mutations", mutation.edit) for mutation in MUTATIONS]
     for rule in sorted(RULES.values(), key=lambda rule: rule.check.__module__):

@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
@@ -12,8 +13,10 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 def log(level: str, event: str, **fields: object) -> None:
     # Written directly, since most creates log a line and the logging module costs more than their rules.
-    sys.stdout.buffer.write(_encode({"time": datetime.now(UTC), "level": level, "event": event, **fields}) + b"\n")
-    sys.stdout.buffer.flush()
+    line = _encode({"time": datetime.now(UTC), "level": level, "event": event, **fields}) + b"\n"
+    with suppress(OSError):  # a full disk or a closed pipe must not fail an admission
+        sys.stdout.buffer.write(line)
+        sys.stdout.buffer.flush()
 
 
 def describe(error: BaseException) -> str:

@@ -36,6 +36,13 @@ def test_the_annotation_silences_warnings_but_no_denial():
     assert reported(admitted(make("tf", changes | {"metadata.annotations": ignored}))) == [("two-chiefs", DENY)]
 
 
+def test_a_runtimes_annotation_silences_its_trainjobs_too():
+    changes = {"spec.template.spec.successPolicy": None}
+    assert reported(admitted(make("trainjob"), runtime=make("mpi-runtime", changes))) == [("mpi-success-policy", WARN)]
+    changes["metadata.annotations"] = {"trainguard/ignore": "mpi-success-policy"}
+    assert reported(admitted(make("trainjob"), runtime=make("mpi-runtime", changes))) == []
+
+
 def test_an_exempt_namespace_is_left_alone():
     job = make("tf", {"Chief.replicas": 2, "PS.replicas": 0, "metadata.namespace": "flyte"})
     admission = admitted(job, exempt_namespaces={"flyte"})

@@ -16,6 +16,7 @@ _CONFIGURATIONS = [
 ]
 _TIMEOUT = 5.0
 _CONFLICT = 409
+_ATTEMPTS = 4  # three objects can each be lost to a rival once
 
 
 class CertificateManager:
@@ -30,12 +31,13 @@ class CertificateManager:
 
     def reconcile(self) -> None:
         """One pass. If it raises, the replica goes on serving what it has."""
-        try:
-            self._reconcile()
-        except ClusterError as error:
-            if error.status != _CONFLICT:
-                raise
-            # Another replica wrote first. Its result is as good as ours, and the next pass reads it.
+        for _ in range(_ATTEMPTS):
+            try:
+                return self._reconcile()
+            except ClusterError as error:
+                # On a conflict another replica wrote first. Drop our keys, and read its.
+                if error.status != _CONFLICT:
+                    raise
 
     def _reconcile(self) -> None:
         # Read before the Secret: a patch at these versions then cannot put back an older bundle.

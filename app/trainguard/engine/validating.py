@@ -39,6 +39,9 @@ def validate(submission: Submission, policy: Policy, fetched: Fetched = NO_CLUST
         return verdict
     for subject in subjects_of(submission, policy, fetched):
         _judge(subject, policy, verdict)
+        if isinstance(subject.new, Launch):
+            # What a runtime's author has silenced is not put to each of its users.
+            verdict.findings = without_silenced(verdict.findings, subject.new.runtime.metadata)
 
     verdict.findings = without_silenced(verdict.findings, submission.new.metadata)
     if policy.audit and (denials := verdict.denials):

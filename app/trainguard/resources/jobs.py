@@ -31,7 +31,7 @@ class Role(PodSet):
         super().__init__(name, count, written.template or NO_TEMPLATE, kind.container, path)
         self.required_container = kind.container
         self.is_known = name in kind.roles
-        self.made_by_batch_job = name == kind.batch_role or kind.legacy
+        self.made_by_batch_job = name == kind.batch_role
         self.added_volumes = kind.added_volumes.get(name, ())
         if kind.legacy:
             self.restart_policy = self.spec.restart_policy or "OnFailure"

@@ -66,6 +66,7 @@ class JobKind(Kind):
 
     # None: the controller uses the first container, whatever its name.
     container: str | None
+    env_in_sidecars: bool = False
     # The name and default number of the port in each pod's Service. None: pods get no Service of their own.
     port: tuple[str, int] | None = None
     added_volumes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -106,6 +107,7 @@ PYTORCH_JOB = JobKind(
     leaders=("Master",),
     worker_quorum="all",
     container="pytorch",
+    env_in_sidecars=True,
     port=("pytorchjob-port", 23456),
     default_restart="OnFailure",
 )
@@ -118,6 +120,7 @@ XGBOOST_JOB = JobKind(
     required_roles={"Master": "the controller panics on every attempt to start the job"},
     leaders=("Master",),
     container="xgboost",
+    env_in_sidecars=True,
     port=("xgboostjob-port", 9999),
 )
 PADDLE_JOB = JobKind(
@@ -130,6 +133,7 @@ PADDLE_JOB = JobKind(
     leaders=("Master",),
     worker_quorum="all",
     container="paddle",
+    env_in_sidecars=True,
     port=("master", 36543),
     default_restart="OnFailure",
 )
@@ -141,6 +145,7 @@ JAX_JOB = JobKind(
     roles=(WORKER,),
     worker_quorum="all",
     container="jax",
+    env_in_sidecars=True,
     port=("jaxjob-port", 6666),
 )
 MX_JOB = JobKind(
@@ -155,6 +160,7 @@ MX_JOB = JobKind(
     leaders=("Scheduler",),
     worker_quorum="sole",
     container="mxnet",
+    env_in_sidecars=True,
     port=("mxjob-port", 9091),
 )
 MPI_JOB_V1 = JobKind(

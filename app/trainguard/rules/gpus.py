@@ -15,6 +15,8 @@ from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.text import counted, quote, suggest
 
 _AUTOMATIC = ("auto", "cpu", "gpu")
+# Some builds of torchrun count these too. Trainer never passes them on.
+_NEWER_DEVICES = ("xpu", "npu")
 
 
 class _GpuPod(NamedTuple):
@@ -64,6 +66,8 @@ def nproc_invalid(subject: Job | Runtime) -> Iterator[Problem]:
     is_torch = isinstance(subject, Job) or subject.framework == "torch"
     is_default = value == "auto" and place.path[1] != "trainer"
     if is_default or (is_torch and value in _AUTOMATIC) or (count is not None and count > 0):
+        return
+    if isinstance(subject, Job) and (value in _NEWER_DEVICES or "$(" in str(value)):
         return
     fix = suggest(str(value), _AUTOMATIC) if is_torch and count is None else "set a number above 0"
     may_be_unread = isinstance(subject, Job) and not any(

@@ -6,7 +6,7 @@ from trainguard.findings import Problem, at
 from trainguard.resources.environment import CONTROLLER_PREFIXES, Pod, elastic_range
 from trainguard.resources.host_lists import HostList
 from trainguard.resources.jobs import Job
-from trainguard.resources.kinds import CURRENT_JOBS, JOBS, PYTORCH_JOB, WORKER
+from trainguard.resources.kinds import JOBS, PYTORCH_JOB, WORKER
 from trainguard.resources.workloads import PodSet
 from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.text import counted
@@ -87,7 +87,7 @@ def rdzv_conf_empty(job: Job) -> Iterator[Problem]:
         yield Problem(at("spec", "elasticPolicy", "rdzvConf"), message)
 
 
-@rule("reserved-env", WARN, *CURRENT_JOBS)
+@rule("reserved-env", WARN, *JOBS)
 def reserved_env(job: Job) -> Iterator[Problem]:
     """A container sets a variable that the controller sets to something else.
 
@@ -96,18 +96,22 @@ def reserved_env(job: Job) -> Iterator[Problem]:
     Fix: Remove it. To change a port, name it as the kind's own, such as `pytorchjob-port`.
     """
     for role in job.known_roles.values():
-        main = role.main
-        if main is None or not [entry for entry in main.env if entry.name.startswith(CONTROLLER_PREFIXES)]:
+        own = [
+            (container, i, entry)
+            for container in (role.spec.containers if job.kind.env_in_sidecars else filter(None, [role.main]))
+            for i, entry in enumerate(container.env)
+            if entry.name.startswith(CONTROLLER_PREFIXES)
+        ]
+        if not own:
             continue
         first, last = (Pod(job, role, number).environment() for number in (0, max(role.count - 1, 0)))
-        for i, entry in enumerate(main.env):
-            is_reserved = entry.name in first and entry.name.startswith(CONTROLLER_PREFIXES)
-            if is_reserved and not entry.value == first[entry.name] == last.get(entry.name):
+        for container, i, entry in own:
+            if entry.name in first and not entry.value == first[entry.name] == last.get(entry.name):
                 fix = "remove it"
                 if entry.name.endswith("_PORT") and job.kind.port:
                     fix = f'name a port "{job.kind.port[0]}" instead'
                 message = f"the controller overrides {entry.name}, so this value is lost; {fix}"
-                yield Problem(role.container_at(main, "env", i), message)
+                yield Problem(role.container_at(container, "env", i), message)
 
 
 @rule("host-list-too-large", DENY, *JOBS)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import CLUSTER_TRAINING_RUNTIME, LAUNCH, RUNTIMES, TRAIN_JOB
-from trainguard.resources.launch_environment import RESERVED_VARIABLES
-from trainguard.resources.launches import Launch
+from trainguard.resources.launch_environment import RESERVED_VARIABLES, step_environment
+from trainguard.resources.launches import Launch, LaunchStep
 from trainguard.resources.references import NotFound, Unread
 from trainguard.resources.runtimes import STEP_LABEL
 from trainguard.resources.trainjobs import TrainJob
@@ -134,6 +134,23 @@ def trainjob_reserved_env(launch: Launch) -> Iterator[Problem]:
         if entry.name in reserved:
             message = f"Trainer sets {entry.name} itself and refuses a job that does; remove it"
             yield Problem(at("spec", "trainer", "env", i), message)
+
+
+@rule("runtime-env-overridden", WARN, LAUNCH)
+def runtime_env_overridden(launch: Launch) -> Iterator[Problem]:
+    """The runtime's trainer step sets a variable that Trainer sets to something else for this TrainJob.
+
+    The runtime's value is silently lost.
+
+    Fix: Remove it, and use `numNodes` and `numProcPerNode`.
+    """
+    step, written = launch.trainer_step, launch.runtime.trainer_step
+    if isinstance(step, LaunchStep) and written and written.main:
+        for name, value in step_environment(launch, step, 0).items():
+            # An empty value comes from a field, such as the pod's index, and cannot be compared.
+            if (own := written.main.variable(name)) and own != value:
+                message = f"Trainer overrides the runtime's {name}, so that value is lost; remove it there"
+                yield Problem(at("spec", "runtimeRef"), message)
 
 
 @rule("trainjob-without-trainer", WARN, LAUNCH)

@@ -5,6 +5,7 @@ nproc-invalid:
   - {expect: warn, base: pytorch, set: {spec.nprocPerNode: "0", Master.main.command: null, Worker.main.command: null}}
   - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: cpu}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.numProcPerNode: auto}}
+  - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: $(GPUS)}}
 nproc-twice:
   - {expect: deny, base: pytorch, set: {spec.nprocPerNode: "2", spec.elasticPolicy.nProcPerNode: 2}}
   - {expect: warn, base: pytorch, set: {spec.elasticPolicy.nProcPerNode: 2}, says: deprecated}
@@ -49,6 +50,8 @@ reserved-env:
   - {expect: quiet, base: tf, set: {Chief.main.env: *tf-config, Worker: null, PS: null}}
   - {expect: quiet, base: pytorch, set: {Worker.main.env: [{name: MASTER_PORT, value: "23456"}]}}
   - {expect: quiet, base: pytorch, set: {Master: null, Worker.main.env: [{name: RANK, value: "7"}]}}
+  - {expect: warn, base: xgboost, set: {Master.pod.containers: [{name: xgboost}, {name: a, env: [{name: RANK, value: "7"}]}]}}
+  - {expect: quiet, base: tf, set: {PS.pod.containers: [{name: tensorflow}, {name: a, env: *tf-config}]}}
 host-list-too-large:
   - {expect: deny, base: tf, set: {Worker.replicas: 2147483647}, says: enableDynamicWorker}
   - {expect: deny, base: xgboost, set: {Worker.replicas: 9000}, says: WORKER_ADDRS}

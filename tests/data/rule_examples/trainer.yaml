@@ -89,6 +89,9 @@ trainjob-reserved-env:
   - {expect: deny, base: trainjob, set: {spec.trainer.env: &slots [{name: OMPI_MCA_orte_set_default_slots, value: "2"}]}, runtime: mpi-runtime}
   - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: DMLC_TASK_ID}]}, runtimeSet: {spec.mlPolicy: {xgboost: {}}}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.env: *slots}}
+runtime-env-overridden:
+  - {expect: warn, base: trainjob, runtimeSet: {node.main.env: [{name: PET_MASTER_PORT, value: "1"}]}}
+  - {expect: quiet, base: trainjob, runtimeSet: {node.main.env: [{name: PET_MASTER_PORT, value: "29500"}]}}
 trainjob-without-trainer:
   - {expect: warn, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy: {numNodes: 2, jax: {}}}, says: num_nodes=}
   - {expect: quiet, base: trainjob, set: {spec.trainer: {}}}
