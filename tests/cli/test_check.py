@@ -52,6 +52,11 @@ def test_users_text_cannot_forge_an_annotation_or_move_the_cursor(tmp_path):
     assert all(line.isprintable() for line in trainguard("check", tmp_path).stdout.split("\n"))
 
 
+def test_text_that_the_terminal_cannot_encode_is_escaped():
+    job = json.dumps(make("jax", {"metadata.name": "锤"}))
+    assert '"\\u9524"' in trainguard("check", "-", stdin=job, PYTHONIOENCODING="cp1252").stdout
+
+
 def test_colour_only_on_a_terminal():
     reader, terminal = pty.openpty()
     subprocess.run([TRAINGUARD, "check", DENIED], stdout=terminal, env={})

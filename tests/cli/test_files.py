@@ -75,6 +75,7 @@ def test_a_merged_field_is_located_where_it_is_written():
         ('{"a": 1,\n "a": 2}\n', 2, "duplicate key"),
         ("a:\n  replicas: {{ .Values.n }}\n", 2, "template placeholder"),
         ("a:\n  replicas: %workers%\n", 2, "template placeholder"),
+        ("apiVersion: kubeflow.org/v1\nkind: PytorchJob\n", 2, 'did you mean "PyTorchJob"?'),
         ("a: &a [*a]\n", 1, "no complete anchor"),
         (BOMB, 7, "aliases expand"),
         ("a: " + "[" * 100_000 + "\n", 1, "nest"),

@@ -2,6 +2,7 @@ import json
 
 import pytest
 import yaml
+from kubernetes.config import incluster_config
 
 from tests.support.cases import CASES
 from tests.support.examples import admitted, make
@@ -9,6 +10,7 @@ from tests.support.installation import CONFIGURATIONS, NAMESPACE
 from tests.support.paths import ROOT, find_tool
 from tests.support.processes import run, wait_for
 from trainguard import __version__
+from trainguard.cluster.api import Api
 from trainguard.config import load_policy
 from trainguard.resources.kinds import JOBS, KINDS, jobs_where
 
@@ -119,6 +121,16 @@ def test_the_pod_is_restricted(cluster):
 def test_the_service_account_reads_only_what_it_needs(cluster, path, status):
     headers = {"Authorization": f"Bearer {cluster.token_of(NAMESPACE, 'trainguard')}"}
     assert cluster.admin.get(path, headers=headers).status_code == status
+
+
+def test_in_cluster_credentials_are_used(cluster, tmp_path, monkeypatch):
+    """The files and variables that a kubelet would give a pod, all pointing at the test cluster."""
+    (tmp_path / "token").write_text(cluster.token_of(NAMESPACE, "trainguard"))
+    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
+    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(cluster.folder / "api-ca.crt"))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", cluster.url.rpartition(":")[2])
+    assert Api.in_cluster().json("GET", CONFIGURATIONS[0], 30)["metadata"]["name"] == "trainguard"
 
 
 def test_the_admission_policy_agrees_with_the_webhook(bare_cluster):

@@ -1,3 +1,5 @@
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -23,3 +25,6 @@ def main(
     ] = False,
 ) -> None:
     """An admission webhook for Kubeflow training resources, and the same checks for files."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Users' text may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")

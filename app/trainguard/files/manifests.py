@@ -10,8 +10,11 @@ from trainguard.files.building import Document
 from trainguard.files.documents import parse_documents
 from trainguard.files.sources import FileError, Position, Source, find_files
 from trainguard.findings import FieldPath
-from trainguard.resources.kinds import Kind, find_kind
+from trainguard.resources.kinds import KINDS, Kind, find_kind
+from trainguard.text import quote
 
+# To skip "PytorchJob" quietly, as some other kind, would pass a file that no cluster takes.
+_BY_LOOSE_NAME = {(kind.api_version, kind.name.lower()): kind for kind in KINDS}
 _TRIAL_PARAMETER = re.compile(r"\$\{trialParameters\.([^}]*)\}")
 
 
@@ -56,13 +59,19 @@ def read_inputs(paths: Iterable[Path]) -> Inputs:
         inputs.errors += errors
         for document in documents:
             found = _training_objects(document.value, ())
-            inputs.manifests += [Manifest(kind, value, document, inside) for kind, value, inside in found]
+            for kind, value, inside in found:
+                if value["kind"] == kind.name:
+                    inputs.manifests.append(Manifest(kind, value, document, inside))
+                else:
+                    message = f"a cluster has no kind {quote(value['kind'])}; did you mean {quote(kind.name)}?"
+                    inputs.errors.append(document.source.error(message, document.locate((*inside, "kind"))))
     return inputs
 
 
 def _training_objects(value: Any, path: FieldPath) -> Iterator[tuple[Kind, dict[str, Any], FieldPath]]:
     name = _text(value, "kind")
-    if kind := find_kind(_get(value, "apiVersion"), name):
+    api_version = _text(value, "apiVersion")
+    if kind := find_kind(api_version, name) or _BY_LOOSE_NAME.get((api_version, name.strip(" .").lower())):
         yield kind, value, path
     elif name.endswith("List"):
         # The API server leaves the kind out of the items of some typed lists.

@@ -2,8 +2,10 @@
 
 from math import ceil
 
+from trainguard.resources.commands import whole_number
 from trainguard.resources.environment import Environment, open_mpi_variables
 from trainguard.resources.launches import Launch, LaunchStep
+from trainguard.resources.pod_spec import Container
 from trainguard.resources.quantities import amount
 from trainguard.resources.runtimes import LAUNCHER, NODE
 from trainguard.resources.torchtune import MANAGED_SETTINGS, tuning_of
@@ -38,18 +40,22 @@ def step_command(launch: Launch, step: LaunchStep) -> tuple[str, ...]:
     container = step.main or next(iter(step.containers), None)
     if container is None:
         return ()
-    if step is launch.trainer_step and launch.framework == "flux":
+    if step is not launch.trainer_step:
+        return (*container.command, *container.args)
+    written = (launch.runtime.trainer_step and launch.runtime.trainer_step.main) or Container()
+    if launch.framework == "flux":
         own = " ".join((*container.command, *(launch.trainer.args or ())))
-        runtime_args = () if launch.trainer.args is not None else container.args
-        return ("/bin/bash", "/etc/flux-config/entrypoint.sh", own, *runtime_args)
-    if step is launch.trainer_step and (tuning := tuning_of(launch)):
-        template = launch.runtime.trainer_step and launch.runtime.trainer_step.main
-        paths = [word for word in (template.command if template else ()) if word.partition("=")[0] in MANAGED_SETTINGS]
-        processes = _torch_processes(launch)
-        is_parallel = step.parallelism > 1 or (int(processes) if processes.isdecimal() else launch.gpus_per_node) > 1
-        endpoint = [f"--rdzv_endpoint={_first_node(launch)}:{_PORT}"] if is_parallel else []
-        return (*container.command, *endpoint, tuning.recipe, "--config", tuning.config, *paths, *container.args)
-    return (*container.command, *container.args)
+        return ("/bin/bash", "/etc/flux-config/entrypoint.sh", own, *written.args)
+    return (*container.command, *_torchtune_arguments(launch, step, written), *container.args)
+
+
+def _torchtune_arguments(launch: Launch, step: LaunchStep, written: Container) -> list[str]:
+    if (tuning := tuning_of(launch)) is None:
+        return []
+    processes = whole_number(_torch_processes(launch)) or launch.gpus_per_node
+    endpoint = [f"--rdzv_endpoint={_first_node(launch)}:{_PORT}"] if max(step.parallelism, processes) > 1 else []
+    paths = [word for word in written.command if word.partition("=")[0] in MANAGED_SETTINGS]
+    return [*endpoint, tuning.recipe, "--config", tuning.config, *paths]
 
 
 def _first_node(launch: Launch) -> str:

@@ -70,7 +70,7 @@ def read_review(body: bytes) -> Review:
     except UnicodeError:
         raise BadRequestError("the body is not valid UTF-8") from None
     except RecursionError:
-        raise BadRequestError("the body is nested too deeply; the limit is about 900 levels") from None
+        raise BadRequestError("the body is nested too deeply; keep it within 900 levels") from None
 
 
 def _submission(request: _Request) -> Submission | None:
