@@ -60,7 +60,7 @@ def limits(folder):
                 seconds_for(server.client.post, route, content=body) for route in ("/validate", "/mutate")
             )
         peak = mebibytes(server, "VmHWM")
-    slowest = sorted(times, key=times.get, reverse=True)[:24]
+    slowest = sorted(times, key=times.get, reverse=True)[:6]
     rows = [[name, f"{times[name]:.2f} s"] for name in slowest]
     return [
         [f"The slowest of {len(times)} bad requests", "Answered in"],

@@ -7,7 +7,7 @@ from kubernetes.utils import parse_quantity
 
 from tests.support.examples import BASES, admitted, make
 from trainguard.resources.commands import Command
-from trainguard.resources.environment import CONTROLLER_PREFIXES, Pod
+from trainguard.resources.environment import Pod, controller_prefixes
 from trainguard.resources.host_lists import HostList, Hosts
 from trainguard.resources.jobs import Job
 from trainguard.resources.pod_spec import Container
@@ -47,7 +47,7 @@ def test_the_prefixes_cover_the_controllers_variables(base):
     values = (
         {k: v for role in job.roles for k, v in Pod(job, role, 0).environment().items()} if isinstance(job, Job) else {}
     )
-    uncovered = {name for name in values if not name.startswith(CONTROLLER_PREFIXES)}
+    uncovered = {name for name in values if not name.startswith(controller_prefixes(job))}
     assert uncovered <= {"PYTHONUNBUFFERED", "POD_IP_DUMMY", "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"}
     assert all("task" in json.loads(str(value)) for name, value in values.items() if name.endswith("_CONFIG"))
 

@@ -1,7 +1,7 @@
 """The variables that a job's controller gives each pod."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,14 +32,9 @@ class Pod(NamedTuple):
     cluster_domain: str = ""
 
     def environment(self) -> Environment:
-        return _VARIABLES[self.job.kind.rendezvous](self)
+        return _FAMILIES[self.job.kind.rendezvous].variables(self)
 
 
-# Every name that begins otherwise is the user's own, which spares most jobs the work below.
-CONTROLLER_PREFIXES = (
-    *("TF_CONFIG", "MASTER_", "WORKER_", "RANK", "WORLD_SIZE", "PET_", "PADDLE_", "COORDINATOR_"),
-    *("NUM_PROCESSES", "PROCESS_ID", "MX_CONFIG", "DMLC_", "OMPI_MCA_", "I_MPI_", "HYDRA_", "K_MPI_"),
-)
 _UNBUFFERED: Environment = {"PYTHONUNBUFFERED": "1"}
 _NO_GPUS: Environment = {"NVIDIA_VISIBLE_DEVICES": "", "NVIDIA_DRIVER_CAPABILITIES": ""}
 HOSTFILE = "/etc/mpi/hostfile"
@@ -235,14 +230,24 @@ def _mpi_ssh(pod: Pod) -> Environment:
     return variables if spec.run_launcher_as_worker else variables | _NO_GPUS
 
 
-_VARIABLES: Mapping[Rendezvous, Callable[[Pod], Environment]] = {
-    Rendezvous.LEGACY_TF_CONFIG: _legacy_tensorflow,
-    Rendezvous.TF_CONFIG: _tensorflow,
-    Rendezvous.TORCH: _torch,
-    Rendezvous.XGBOOST: _xgboost,
-    Rendezvous.PADDLE: _paddle,
-    Rendezvous.JAX: _jax,
-    Rendezvous.MXNET: _mxnet,
-    Rendezvous.MPI_KUBECTL: _mpi_kubectl,
-    Rendezvous.MPI_SSH: _mpi_ssh,
+class _Family(NamedTuple):
+    variables: Callable[[Pod], Environment]
+    # How the names that matter begin, so that a clash can be ruled out without working out any value.
+    prefixes: tuple[str, ...]
+
+
+_FAMILIES = {
+    Rendezvous.LEGACY_TF_CONFIG: _Family(_legacy_tensorflow, ("TF_CONFIG",)),
+    Rendezvous.TF_CONFIG: _Family(_tensorflow, ("TF_CONFIG",)),
+    Rendezvous.TORCH: _Family(_torch, ("MASTER_", "RANK", "WORLD_SIZE", "PET_")),
+    Rendezvous.XGBOOST: _Family(_xgboost, ("MASTER_", "RANK", "WORLD_SIZE", "WORKER_")),
+    Rendezvous.PADDLE: _Family(_paddle, ("PADDLE_",)),
+    Rendezvous.JAX: _Family(_jax, ("COORDINATOR_", "NUM_PROCESSES", "PROCESS_ID")),
+    Rendezvous.MXNET: _Family(_mxnet, ("MX_CONFIG", "DMLC_")),
+    Rendezvous.MPI_KUBECTL: _Family(_mpi_kubectl, ("OMPI_MCA_", "I_MPI_")),
+    Rendezvous.MPI_SSH: _Family(_mpi_ssh, ("OMPI_MCA_", "I_MPI_", "HYDRA_", "K_MPI_")),
 }
+
+
+def controller_prefixes(job: Job) -> tuple[str, ...]:
+    return _FAMILIES[job.kind.rendezvous].prefixes

@@ -26,14 +26,11 @@ def label_invalid(workload: Workload) -> Iterator[Problem]:
     """
     for pods in workload.pod_sets:
         metadata = pods.template.metadata
-        for path, labels in (
-            (("metadata", "labels"), metadata.labels),
-            (("spec", "nodeSelector"), pods.spec.node_selector),
-        ):
-            for key, value in labels.items():
-                if not is_qualified_name(key) or not is_label_value(value):
-                    message = f"{quote(key)}: {quote(value)} is not a valid label, so the pod is refused"
-                    yield Problem(pods.template_at(*path, key), f"{message}; {_LABEL_FIX}")
+        for key, value in (*metadata.labels.items(), *pods.spec.node_selector.items()):
+            if not is_qualified_name(key) or not is_label_value(value):
+                section = ("metadata", "labels") if metadata.labels.get(key) == value else ("spec", "nodeSelector")
+                message = f"{quote(key)}: {quote(value)} is not a valid label, so the pod is refused; {_LABEL_FIX}"
+                yield Problem(pods.template_at(*section, key), message)
         for key in metadata.annotations or ():
             if not is_qualified_name(key.lower()):
                 message = f"{quote(key)} is not a valid annotation key, so the pod is refused; {_LABEL_FIX}"

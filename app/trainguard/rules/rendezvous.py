@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from trainguard.findings import Problem, at
-from trainguard.resources.environment import CONTROLLER_PREFIXES, Pod, elastic_range
+from trainguard.resources.environment import Pod, controller_prefixes, elastic_range
 from trainguard.resources.host_lists import HostList
-from trainguard.resources.jobs import Job
+from trainguard.resources.jobs import Job, Role
 from trainguard.resources.kinds import JOBS, PYTORCH_JOB, WORKER
+from trainguard.resources.pod_spec import Container
 from trainguard.resources.workloads import PodSet
 from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.text import counted
@@ -95,23 +96,26 @@ def reserved_env(job: Job) -> Iterator[Problem]:
 
     Fix: Remove it. To change a port, name it as the kind's own, such as `pytorchjob-port`.
     """
+    prefixes = controller_prefixes(job)
     for role in job.known_roles.values():
-        own = [
-            (container, i, entry)
-            for container in (role.spec.containers if job.kind.env_in_sidecars else filter(None, [role.main]))
-            for i, entry in enumerate(container.env)
-            if entry.name.startswith(CONTROLLER_PREFIXES)
-        ]
-        if not own:
-            continue
-        first, last = (Pod(job, role, number).environment() for number in (0, max(role.count - 1, 0)))
-        for container, i, entry in own:
-            if entry.name in first and not entry.value == first[entry.name] == last.get(entry.name):
-                fix = "remove it"
-                if entry.name.endswith("_PORT") and job.kind.port:
-                    fix = f'name a port "{job.kind.port[0]}" instead'
-                message = f"the controller overrides {entry.name}, so this value is lost; {fix}"
-                yield Problem(role.container_at(container, "env", i), message)
+        for container in role.spec.containers:
+            for entry in container.env:
+                if entry.name.startswith(prefixes):
+                    yield from _overridden(job, role, container, prefixes)
+                    break
+
+
+def _overridden(job: Job, role: Role, container: Container, prefixes: tuple[str, ...]) -> Iterator[Problem]:
+    if container is not role.main and not job.kind.env_in_sidecars:
+        return
+    first, last = (Pod(job, role, number).environment() for number in (0, max(role.count - 1, 0)))
+    for i, entry in enumerate(container.env):
+        name = entry.name
+        if name.startswith(prefixes) and name in first and not entry.value == first[name] == last.get(name):
+            port = job.kind.port if name.endswith("_PORT") else None
+            fix = f'name a port "{port[0]}" instead' if port else "remove it"
+            message = f"the controller overrides {name}, so this value is lost; {fix}"
+            yield Problem(role.container_at(container, "env", i), message)
 
 
 @rule("host-list-too-large", DENY, *JOBS)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import astuple
+
 from trainguard.findings import Problem
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import JOBS, LAUNCH
@@ -50,8 +52,8 @@ def volume_source_invalid(workload: Workload) -> Iterator[Problem]:
 
 def _source_fault(volume: Volume) -> str | None:
     claim, secret, config_map = volume.persistent_volume_claim, volume.secret, volume.config_map
-    others = (volume.host_path, volume.nfs, volume.empty_dir, volume.csi, volume.projected, volume.ephemeral)
-    if len([source for source in (claim, secret, config_map, *others) if source]) > 1:
+    fields = astuple(volume)
+    if len(fields) - fields.count(None) > 2:  # its name, and one source
         return "has several sources; keep one"
     if claim and not claim.claim_name:
         return "names no claim; set claimName"

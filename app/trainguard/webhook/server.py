@@ -6,6 +6,7 @@ import ssl
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 # Above the 90 s for which the API server keeps an idle connection. If we closed first, a POST could be lost.
 _KEEP_ALIVE_SECONDS = 120
@@ -13,6 +14,14 @@ _KEEP_ALIVE_SECONDS = 120
 _CONNECTION_AGE_SECONDS = 600
 # As long as the API server waits for an answer.
 _SHUTDOWN_SECONDS = 10
+
+
+class _Protocol(HttpToolsProtocol):
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        # After a reset uvicorn leaves this timer running, which holds the connection's 55 kB for two minutes.
+        if self.timeout_keep_alive_task:
+            self.timeout_keep_alive_task.cancel()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -34,6 +43,7 @@ def run_server(app: FastAPI, listener: socket.socket, tls: ssl.SSLContext, drain
         proxy_headers=False,
         server_header=False,
         date_header=False,
+        http=_Protocol,
         ws="none",
     )
     # What start-up built lives for ever, and need not be walked by each collection.
