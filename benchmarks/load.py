@@ -8,7 +8,7 @@ from tests.support.examples import make
 from tests.support.servers import Server
 from tests.support.strategies import STANDARD_REVIEW, replaced
 
-ROUNDS, SECONDS = 5, 2
+ROUNDS, SECONDS = 15, 1
 
 
 def reviews():

@@ -1,3 +1,3 @@
-from trainguard.cli.main import app
+from trainguard.cli.main import main
 
-app(prog_name="trainguard")
+main(prog_name="trainguard")

@@ -82,4 +82,4 @@ def test_it_loads_nothing_slow():
     log = run(sys.executable, "-X", "importtime", "-m", "trainguard", "check", WARNED).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "yaml" in loaded
-    assert not loaded & {"fastapi", "kubernetes", "cryptography", "rich"}
+    assert not loaded & {"fastapi", "kubernetes", "cryptography", "pydantic", "rich"}

@@ -1,27 +1,25 @@
 import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from trainguard.cli.common import fail
+from trainguard.cli.common import PATH, fail
 
 # Nothing renews these, so they last longer than managed ones.
 _LIFETIME = timedelta(days=365)
 
 
-def certs(
-    cert_dir: Annotated[Path, typer.Option(metavar="DIR", help="Where to write them.")] = Path("certs"),
-    host: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A name or address; may be repeated.", show_default="localhost, 127.0.0.1"),
-    ] = None,
-) -> None:
+@click.command()
+@click.option("--cert-dir", default="certs", type=PATH, metavar="DIR", help="Where to write them.")
+@click.option(
+    "--host", "hosts", multiple=True, default=["localhost", "127.0.0.1"], metavar="NAME", help="May be repeated."
+)
+def certs(cert_dir: Path, hosts: tuple[str, ...]) -> None:
     """Write ca.crt, tls.crt and tls.key, valid for a year. The CA's key is not kept."""
     from trainguard.tls.issuing import issue_ca, issue_leaf
 
-    hosts, now = host or ["localhost", "127.0.0.1"], datetime.now(UTC)
+    now = datetime.now(UTC)
     ca = issue_ca(now)
     try:
         leaf = issue_leaf(ca, hosts, now, _LIFETIME)
@@ -34,7 +32,7 @@ def certs(
         _write(cert_dir / "tls.key", leaf.key_pem, 0o600)
     except OSError as error:
         fail(f"cannot write {error.filename}: {error.strerror}")
-    typer.echo(f"Wrote ca.crt, tls.crt and tls.key for {', '.join(hosts)} to {cert_dir}")
+    click.echo(f"Wrote ca.crt, tls.crt and tls.key for {', '.join(hosts)} to {cert_dir}")
 
 
 def _write(path: Path, content: bytes, mode: int) -> None:

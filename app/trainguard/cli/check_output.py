@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import typer
+import click
 
 from trainguard.cli.common import admission_json, print_json
 from trainguard.engine import Admission
@@ -39,15 +39,15 @@ def print_text(results: Sequence[Checked], inputs: Inputs) -> None:
         for diagnostic in _findings(checked):
             _print_diagnostic(diagnostic)
         _print_changes(checked)
-    typer.echo(_summary(results, inputs))
+    click.echo(_summary(results, inputs))
 
 
 def print_github(results: Sequence[Checked], inputs: Inputs) -> None:
     for found in (*_file_errors(inputs), *(d for checked in results for d in _findings(checked))):
         place = f",line={found.position.line},col={found.position.column}" if found.position else ""
         file = _escape(found.file).replace(":", "%3A").replace(",", "%2C")
-        typer.echo(f"::{found.level} file={file}{place},title={found.title}::{_escape(found.message)}")
-    typer.echo(_summary(results, inputs))
+        click.echo(f"::{found.level} file={file}{place},title={found.title}::{_escape(found.message)}")
+    click.echo(_summary(results, inputs))
 
 
 def print_results_json(results: Sequence[Checked], inputs: Inputs) -> None:
@@ -62,9 +62,9 @@ def print_results_json(results: Sequence[Checked], inputs: Inputs) -> None:
     ]
     print_json({"results": entries, "errors": errors})
     for error in inputs.errors:
-        typer.echo(f"error: {error}", err=True)
+        click.echo(f"error: {error}", err=True)
     if not results:
-        typer.echo(_summary(results, inputs), err=True)
+        click.echo(_summary(results, inputs), err=True)
 
 
 def _file_errors(inputs: Inputs) -> list[_Diagnostic]:
@@ -83,13 +83,13 @@ def _findings(checked: Checked) -> Iterator[_Diagnostic]:
 def _print_diagnostic(diagnostic: _Diagnostic) -> None:
     level, file, position, message, excerpt, _ = diagnostic
     place = printable(":".join(map(str, (file, *(position or ())))))
-    typer.echo(f"{_style(place + ':')} {_style(level + ':', _COLOURS[level])} {printable(message)}")
+    click.echo(f"{_style(place + ':')} {_style(level + ':', _COLOURS[level])} {printable(message)}")
     if position and excerpt.strip():
         # A window, since JSON often comes as one line.
         start = max(position.column - 1 - _WIDEST_EXCERPT // 2, 0)
         before = printable(excerpt[start : position.column - 1])
-        typer.echo(f"{position.line:>5} | {printable(excerpt[start : start + _WIDEST_EXCERPT].rstrip())}")
-        typer.echo(f"{'':>{max(len(str(position.line)), 5)}} | {' ' * len(before)}{_style('^', _COLOURS[level])}")
+        click.echo(f"{position.line:>5} | {printable(excerpt[start : start + _WIDEST_EXCERPT].rstrip())}")
+        click.echo(f"{'':>{max(len(str(position.line)), 5)}} | {' ' * len(before)}{_style('^', _COLOURS[level])}")
 
 
 def _print_changes(checked: Checked) -> None:
@@ -100,7 +100,7 @@ def _print_changes(checked: Checked) -> None:
         for edit in admission.edits:
             value = edit.value if isinstance(edit.value, str) else json.dumps(edit.value)
             name = field_name(edit.path)
-            typer.echo(f"      - {name}" if edit.value is None else f"      + {name}: {printable(value)}")
+            click.echo(f"      - {name}" if edit.value is None else f"      + {name}: {printable(value)}")
 
 
 def _summary(results: Sequence[Checked], inputs: Inputs) -> str:
@@ -115,9 +115,12 @@ def _summary(results: Sequence[Checked], inputs: Inputs) -> str:
 
 
 def _style(text: str, colour: str | None = None) -> str:
-    """`typer.echo` strips this again unless it writes to a terminal."""
-    return text if os.environ.get("NO_COLOR") else typer.style(text, fg=colour, bold=True)
+    """`click.echo` strips this again unless it writes to a terminal."""
+    return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=True)
 
 
 def _escape(text: str) -> str:
     return printable(text).replace("%", "%25")
+
+
+PRINTERS = {"text": print_text, "json": print_results_json, "github": print_github}

@@ -1,13 +1,13 @@
 """What several commands share."""
 
 import json
-from collections.abc import Sequence
-from enum import IntEnum, StrEnum
+from collections.abc import Callable, Sequence
+from enum import IntEnum
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
+import click
 
 from trainguard.engine import Admission
 from trainguard.files.manifests import Manifest, read_inputs
@@ -19,13 +19,12 @@ from trainguard.text import printable
 if TYPE_CHECKING:
     from trainguard.cluster.api import Api
 
-ConfigOption = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="The configuration that the webhook has.")
-]
-RuntimeClusterOption = Annotated[
-    Path | None,
-    typer.Option("--kubeconfig", metavar="FILE", help="Read runtimes that the inputs lack from this cluster."),
-]
+# Unchecked, so that a bad path gets our own message and the other inputs are still read.
+PATH = click.Path(path_type=Path, readable=False)
+config_option = click.option("--config", type=PATH, metavar="FILE", help="The configuration that the webhook has.")
+runtime_cluster_option = click.option(
+    "--kubeconfig", type=PATH, metavar="FILE", help="Read runtimes that the inputs lack from this cluster."
+)
 
 
 class Exit(IntEnum):
@@ -34,19 +33,18 @@ class Exit(IntEnum):
     FAILED = 2
 
 
-class TextOrJson(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+def output_option(*forms: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--output", "-o", type=click.Choice(forms), default=forms[0])
 
 
 def fail(*causes: object) -> NoReturn:
     for line in "\n".join(map(str, causes)).split("\n"):
-        typer.echo(f"error: {printable(line)}", err=True)
-    raise typer.Exit(Exit.FAILED)
+        click.echo(f"error: {printable(line)}", err=True)
+    raise SystemExit(Exit.FAILED)
 
 
 def print_json(value: object) -> None:
-    typer.echo(json.dumps(value, indent=2))
+    click.echo(json.dumps(value, indent=2))
 
 
 def policy_from(path: Path | None) -> Policy:

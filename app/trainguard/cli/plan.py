@@ -1,11 +1,11 @@
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import typer
+import click
 
 from trainguard.cli import common
-from trainguard.cli.common import ConfigOption, Exit, RuntimeClusterOption, TextOrJson, fail
+from trainguard.cli.common import PATH, Exit, fail
 from trainguard.engine import Admission, admit
 from trainguard.files.manifests import Manifest
 from trainguard.files.runtimes import InputRuntimes
@@ -28,16 +28,22 @@ class _Planned(NamedTuple):
     plan: Plan | None
 
 
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
+@click.option("--from", "old", type=PATH, metavar="OLD", help="Show what changes from this running job.")
+@common.output_option("text", "json")
+@click.option("--cluster-domain", default="", help="The operator's CUSTOM_CLUSTER_DOMAIN.")
+@click.option("--namespace", "-n", default="", help="For jobs that name none.")
+@common.config_option
+@common.runtime_cluster_option
 def plan(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Jobs, and the runtimes of TrainJobs.")],
-    old: Annotated[
-        Path | None, typer.Option("--from", metavar="OLD", help="Show what changes from this running job.")
-    ] = None,
-    output: Annotated[TextOrJson, typer.Option("--output", "-o")] = TextOrJson.TEXT,
-    cluster_domain: Annotated[str, typer.Option(help="The operator's CUSTOM_CLUSTER_DOMAIN.")] = "",
-    namespace: Annotated[str, typer.Option("--namespace", "-n", help="For jobs that name none.")] = "",
-    config: ConfigOption = None,
-    kubeconfig: RuntimeClusterOption = None,
+    files: tuple[Path, ...],
+    old: Path | None,
+    output: str,
+    cluster_domain: str,
+    namespace: str,
+    config: Path | None,
+    kubeconfig: Path | None,
 ) -> None:
     """Show the pods, Services and variables that the controller will make of a job."""
     policy, manifests = common.policy_from(config), common.require_manifests(files)
@@ -52,10 +58,10 @@ def plan(
         before = _stored_version(job, stored, policy) if stored else None
         admission = admit(job.kind, job.value, policy, runtimes.fetch_for(job), before, job.namespace or namespace)
         planned.append(_Planned(job, admission, _plan_of(admission, cluster_domain)))
-    (_print_json if output is TextOrJson.JSON else _print_text)(planned)
+    (_print_json if output == "json" else _print_text)(planned)
 
     if not all(entry.admission.allowed for entry in planned):
-        raise typer.Exit(Exit.DENIED)
+        raise SystemExit(Exit.DENIED)
     if unplanned := [entry.manifest.name for entry in planned if entry.plan is None]:
         fail(
             f"{quote(unplanned[0])} cannot be planned without its runtime; add the runtime's file, or give --kubeconfig"
@@ -94,4 +100,4 @@ def _print_text(planned: Sequence[_Planned]) -> None:
         lines[0] = f"{manifest.kind.name} {plain(manifest.name)}: {lines[0]}"
         findings = [f"Denied:   {f}" for f in admission.verdict.denials]
         findings += [f"Warning:  {f}" for f in admission.verdict.warnings]
-        typer.echo("\n".join([*([""] if position else []), lines[0], *findings, *lines[1:]]))
+        click.echo("\n".join([*([""] if position else []), lines[0], *findings, *lines[1:]]))

@@ -1,20 +1,19 @@
 import json
 import uuid
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from trainguard.cli.common import fail, print_json, require_manifests
+from trainguard.cli.common import PATH, fail, print_json, require_manifests
 from trainguard.files.manifests import Manifest
 from trainguard.text import counted
 
 
-def review(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A manifest, or - for standard input.")],
-    old: Annotated[Path | None, typer.Option("--from", metavar="OLD", help="Make it an update of this.")] = None,
-    number: Annotated[int | None, typer.Option(min=1, help="Which object of several, counted from 1.")] = None,
-) -> None:
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--from", "old", type=PATH, metavar="OLD", help="Make it an update of this manifest.")
+@click.option("--number", type=click.IntRange(1), help="Which object of several, counted from 1.")
+def review(file: Path, old: Path | None, number: int | None) -> None:
     """Wrap a manifest in an AdmissionReview, for curl."""
     manifest = _choose(file, number)
     kind = manifest.kind

@@ -1,9 +1,8 @@
 import textwrap
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Annotated
 
-import typer
+import click
 
 from trainguard.catalogue import catalogue, unknown_rule
 from trainguard.cli.common import fail
@@ -19,20 +18,20 @@ an entry says that a case "only warns", that case never denies. A rule for a "Tr
 two merged, patches included, and only warns on an update."""
 
 
-def rules(
-    rule_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Explain this rule.")] = None,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print all of them as a page.")] = False,
-) -> None:
+@click.command()
+@click.argument("rule_id", metavar="[ID]", required=False)
+@click.option("--markdown", is_flag=True, help="Print all of them as a page.")
+def rules(rule_id: str | None, markdown: bool) -> None:
     """List the rules, or explain one."""
     entries = catalogue()
     if markdown:
-        typer.echo("\n\n".join(_page()))
+        click.echo("\n\n".join(_page()))
     elif rule_id is None:
         rows = [(entry.id, entry.default, entry.summary) for entry in entries.values()]
-        typer.echo("\n".join(table([("ID", "DEFAULT", "FAULT"), *rows])))
+        click.echo("\n".join(table([("ID", "DEFAULT", "FAULT"), *rows])))
     elif entry := entries.get(rule_id):
-        typer.echo(f"{entry.id}\nDefault: {entry.default}\nKinds:   {entry.kinds}\n")
-        typer.echo("\n\n".join(textwrap.fill(p, 100) for p in (entry.summary, entry.details, f"Fix: {entry.fix}")))
+        click.echo(f"{entry.id}\nDefault: {entry.default}\nKinds:   {entry.kinds}\n")
+        click.echo("\n\n".join(textwrap.fill(p, 100) for p in (entry.summary, entry.details, f"Fix: {entry.fix}")))
     else:
         fail(unknown_rule(rule_id))
 

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from trainguard.cli import common
-from trainguard.cli.common import ConfigOption, Exit, TextOrJson
+from trainguard.cli.common import PATH, Exit
 from trainguard.cli.scan_report import ScanReport
 from trainguard.engine import admit
 from trainguard.resources.kinds import Kind
@@ -15,16 +15,22 @@ if TYPE_CHECKING:
     from trainguard.cluster.objects import Objects
 
 
+@click.command()
+@click.option("--kubeconfig", type=PATH, metavar="FILE", help="As for kubectl unless given.")
+@click.option("--context", metavar="NAME", help="The kubeconfig's context.")
+@click.option("--namespace", "-n", help="The context's unless given.")
+@click.option("--all-namespaces", "-A", is_flag=True, help="Every namespace, and ClusterTrainingRuntimes.")
+@common.output_option("text", "json")
+@common.config_option
+@click.option("--page-size", default=200, type=click.IntRange(1), help="Objects to read at a time.")
 def scan(
-    kubeconfig: Annotated[Path | None, typer.Option(metavar="FILE", show_default="as for kubectl")] = None,
-    context: Annotated[str | None, typer.Option(metavar="NAME", help="The kubeconfig's context.")] = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", show_default="the context's")] = None,
-    all_namespaces: Annotated[
-        bool, typer.Option("--all-namespaces", "-A", help="Every namespace, and ClusterTrainingRuntimes.")
-    ] = False,
-    output: Annotated[TextOrJson, typer.Option("--output", "-o")] = TextOrJson.TEXT,
-    config: ConfigOption = None,
-    page_size: Annotated[int, typer.Option(min=1, help="Objects to read at a time.")] = 200,
+    kubeconfig: Path | None,
+    context: str | None,
+    namespace: str | None,
+    all_namespaces: bool,
+    output: str,
+    config: Path | None,
+    page_size: int,
 ) -> None:
     """Report what the webhook would say of a cluster's training objects if each were created today."""
     from trainguard.cluster.objects import Objects
@@ -37,13 +43,13 @@ def scan(
     for kind, item in _listed(objects, report, page_size):
         report.add(admit(kind, item, policy, fetch), item["metadata"])
 
-    if output is TextOrJson.JSON:
+    if output == "json":
         common.print_json(report.as_json())
     else:
-        typer.echo("\n".join(report.lines()))
+        click.echo("\n".join(report.lines()))
     if report.errors:
         common.fail(*(f"{kind} was not scanned: {cause}" for kind, cause in report.errors))
-    raise typer.Exit(Exit.DENIED if report.denied else Exit.OK)
+    raise SystemExit(Exit.DENIED if report.denied else Exit.OK)
 
 
 def _listed(objects: "Objects", report: ScanReport, page_size: int) -> Iterator[tuple[Kind, dict[str, Any]]]:

@@ -1,35 +1,39 @@
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
+import click
 
 from trainguard import __version__
-from trainguard.cli.common import connect, fail, policy_from
+from trainguard.cli.common import PATH, connect, fail, policy_from
 
 _FILE_POLL_SECONDS = 1
 _SECRET_POLL_SECONDS = 3
+_PORT = click.IntRange(0, 65535)
+_option = partial(click.option, show_envvar=True)
 
 
-def _option(name: str, text: str, **settings: Any) -> Any:
-    return typer.Option(f"--{name}", envvar=f"TRAINGUARD_{name.upper().replace('-', '_')}", help=text, **settings)
-
-
+@click.command(context_settings={"auto_envvar_prefix": "TRAINGUARD"})
+@_option("--host", default="127.0.0.1", help="The address to listen on.")
+@_option("--port", default=8443, type=_PORT, help="The HTTPS port.")
+@_option("--cert-dir", type=PATH, metavar="DIR", help="Holds tls.crt and tls.key; certs unless given.")
+@_option("--config", type=PATH, metavar="FILE", help="The configuration file.")
+@_option("--metrics-port", type=_PORT, help="Serve /metrics over plain HTTP here.")
+@_option("--kubeconfig", type=PATH, metavar="FILE", help="Use this cluster.")
+@_option("--in-cluster", is_flag=True, help="Use the pod's own cluster.")
+@_option("--manage-certs", is_flag=True, help="Issue, store and renew the certificates.")
+@_option("--namespace", default="trainguard-system", help="Where the Service and Secret are.")
+@_option("--drain-seconds", default=5, type=click.IntRange(0), help="Keep serving this long after SIGTERM.")
 def serve(
-    host: Annotated[str, _option("host", "The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, _option("port", "The HTTPS port.", min=0, max=65535)] = 8443,
-    cert_dir: Annotated[
-        Path | None, _option("cert-dir", "Holds tls.crt and tls.key.", metavar="DIR", show_default="certs")
-    ] = None,
-    config: Annotated[Path | None, _option("config", "The configuration file.", metavar="FILE")] = None,
-    metrics_port: Annotated[
-        int | None, _option("metrics-port", "Serve /metrics over plain HTTP here.", min=1, max=65535)
-    ] = None,
-    kubeconfig: Annotated[Path | None, _option("kubeconfig", "Use this cluster.", metavar="FILE")] = None,
-    in_cluster: Annotated[bool, _option("in-cluster", "Use the pod's own cluster.")] = False,
-    manage_certs: Annotated[bool, _option("manage-certs", "Issue, store and renew the certificates.")] = False,
-    namespace: Annotated[str, _option("namespace", "Where the Service and Secret are.")] = "trainguard-system",
-    drain_seconds: Annotated[int, _option("drain-seconds", "Keep serving this long after SIGTERM.", min=0)] = 5,
+    host: str,
+    port: int,
+    cert_dir: Path | None,
+    config: Path | None,
+    metrics_port: int | None,
+    kubeconfig: Path | None,
+    in_cluster: bool,
+    manage_certs: bool,
+    namespace: str,
+    drain_seconds: int,
 ) -> None:
     """Run the webhook."""
     from prometheus_client import start_http_server

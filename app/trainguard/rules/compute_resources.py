@@ -24,7 +24,8 @@ def resource_invalid(workload: Workload) -> Iterator[Problem]:
         resources = container.resources
         for section, quantities in (("limits", resources.limits), ("requests", resources.requests)):
             for name, quantity in quantities.items():
-                if fault := _resource_fault(name, quantity):
+                is_ordinary = (name in _STANDARD or "/" in name) and is_whole_quantity(str(quantity))
+                if not is_ordinary and (fault := _resource_fault(name, quantity)):
                     place = pods.container_at(container, "resources", section, name)
                     yield Problem(place, f"the pod is refused, since {fault}")
 
@@ -34,8 +35,6 @@ def _resource_fault(name: str, quantity: str | float) -> str | None:
         meant = "nvidia.com/gpu" if "gpu" in name.lower() else nearest(name, _STANDARD)
         fix = f"did you mean {quote(meant)}?" if meant else "use cpu, memory or vendor.example/device"
         return f"there is no resource {quote(name)}; {fix}"
-    if is_whole_quantity(str(quantity)):
-        return None
     value = amount(quantity)
     if value is None or value < 0:
         return f"{quote(str(quantity))} is not an amount of {plain(name)}; write it like 2, 500m or 16Gi"
