@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from trainguard.preview.plans import RETRIES, Changes, Group, Plan, Run
+from trainguard.preview.plans import Changes, Group, Plan, Run, retried_exits
 from trainguard.resources.environment import Pod, is_distributed, stale_roles
 from trainguard.resources.jobs import Job, Role
 
@@ -21,7 +21,7 @@ def plan_job(job: Job, cluster_domain: str = "") -> Plan:
         termination=job.ending.as_policy() if job.ending else None,
         ending=_ending(job),
         clean_up=_clean_up(job),
-        shared_services=[job.name] if job.kind.batch_role else [],
+        shared_services=[job.name] if job.kind.shared_service else [],
         changes=_changes(job.old, job, groups, cluster_domain) if job.old else None,
     )
 
@@ -32,17 +32,15 @@ def _groups(job: Job, cluster_domain: str) -> dict[str, Group]:
 
 
 def _group(job: Job, role: Role, cluster_domain: str) -> Group:
-    policy, retries = role.restart_policy, RETRIES.get(role.restart_policy, "unknown")
-    if role.made_by_batch_job and policy == "Never":
-        retries = "any exit but 0, in a new pod"
+    policy = role.restart_policy
     return Group(
         role,
         pod_name=partial(job.pod_name, role.name),
         environment=lambda number: Pod(job, role, number, cluster_domain).environment(),
         restart_policy="Never" if policy == "ExitCode" else policy,
-        retries=retries,
+        retries=retried_exits(role, policy),
         command=(*role.main.command, *role.main.args) if role.main else (),
-        has_services=bool(job.kind.port or job.kind.legacy),
+        has_services=job.kind.service_per_pod,
     )
 
 

@@ -94,9 +94,15 @@ def _reserved(pods: PodSet, measure: Callable[[Container], Decimal]) -> Decimal:
     return max(peak, sum(map(measure, pods.spec.containers), sidecars))
 
 
-RETRIES = {
+_RETRIES = {
     "Never": "none",
     "OnFailure": "any exit but 0",
     "Always": "every exit, 0 too",
     "ExitCode": "exits of 128 or more, in a new pod",
 }
+
+
+def retried_exits(pods: PodSet, restart_policy: str) -> str:
+    if pods.made_by_batch_job and restart_policy == "Never":
+        return "any exit but 0, in a new pod"
+    return _RETRIES.get(restart_policy, "unknown")

@@ -1,6 +1,6 @@
 """The plan of a TrainJob with its runtime."""
 
-from trainguard.preview.plans import RETRIES, Group, Plan
+from trainguard.preview.plans import Group, Plan, retried_exits
 from trainguard.resources.launch_environment import step_command, step_environment
 from trainguard.resources.launches import Launch, LaunchStep
 from trainguard.resources.runtimes import NODE
@@ -32,6 +32,6 @@ def _group(launch: Launch, step: LaunchStep) -> Group:
         pod_name=lambda number: f"{launch.name}-{step.name}-{number // size}-{number % size}",
         environment=lambda number: step_environment(launch, step, number % size),
         restart_policy=policy,
-        retries="any exit but 0, in a new pod" if policy == "Never" else RETRIES.get(policy, "unknown"),
+        retries=retried_exits(step, policy),
         command=step_command(launch, step),
     )

@@ -93,8 +93,8 @@ class Job(Workload):
     def pod_name(self, role_name: str, index: int) -> str:
         if self.kind.legacy:
             return f"{self.name[:40]}-{role_name.lower()}-{self.spec.runtime_id or 'xxxx'}-{index}"
-        if role_name == "Launcher" and role_name in self.kind.roles:
-            return f"{self.name}-launcher"
+        if role_name in self.kind.unnumbered_roles:
+            return f"{self.name}-{role_name.lower()}"
         return f"{self.name}-{role_name.lower()}-{index}"
 
     @property
@@ -118,7 +118,7 @@ class Job(Workload):
         """Each role that this job cannot do without, and what happens if it is missing."""
         if self.torch_elastic:
             return {WORKER: "elasticPolicy crashes the operator for every user"}
-        return {} if self.kind.tuner_roles and self.is_tuning else self.kind.required_roles
+        return {} if self.kind.required_roles and self.is_tuning else self.kind.required_roles
 
     @property
     def lacks_torch_master(self) -> bool:
@@ -150,7 +150,8 @@ class Job(Workload):
         if workers is None or kind.worker_quorum is None:
             return None
         if kind.worker_quorum == "sole":
-            return Ending(workers, "chief") if workers.count == 1 and not self.count("Server") else None
+            others = (name for name in kind.roles if name != WORKER and name not in kind.tuner_roles)
+            return Ending(workers, "chief") if workers.count == 1 and not any(map(self.count, others)) else None
         if self.torch_elastic:
             return Ending(workers, "any")
         if self.spec.success_policy == "AllWorkers":

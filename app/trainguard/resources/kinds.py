@@ -47,6 +47,8 @@ class JobKind(Kind):
     spec_fields: frozenset[str] = frozenset()
     managers: tuple[str, ...] = ("kubeflow.org/training-operator", MULTIKUEUE)
     has_scale: bool = False
+    # The controller refuses a bad runPolicy, where the others misread it.
+    checks_run_policy: bool = False
 
     roles: tuple[str, ...]
     roles_ignore_case: bool = True
@@ -67,8 +69,12 @@ class JobKind(Kind):
     # None: the controller uses the first container, whatever its name.
     container: str | None
     env_in_sidecars: bool = False
-    # The name and default number of the port in each pod's Service. None: pods get no Service of their own.
+    # The name and default number of the port in each pod's own Service.
     port: tuple[str, int] | None = None
+    # Instead, one Service of the job's name, under which each pod has a host name.
+    shared_service: bool = False
+    # The one pod of such a role has no index in its name.
+    unnumbered_roles: tuple[str, ...] = ()
     added_volumes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     restart_policies: tuple[str, ...] = ("Never", "OnFailure", "Always", "ExitCode")
     default_restart: str = "Never"
@@ -79,6 +85,10 @@ class JobKind(Kind):
     legacy: bool = False
     only_default_chief: bool = False
     template_optional: tuple[str, ...] = ()
+
+    @property
+    def service_per_pod(self) -> bool:
+        return self.port is not None or self.legacy
 
 
 TF_JOB = JobKind(
@@ -176,17 +186,20 @@ MPI_JOB_V1 = JobKind(
     leaders=("Launcher",),
     never_exit=(WORKER,),
     container=None,
+    unnumbered_roles=("Launcher",),
     added_volumes={"Launcher": ("mpi-job-config", "mpi-job-kubectl"), WORKER: ("mpi-job-config",)},
 )
 MPI_JOB_V2 = replace(
     MPI_JOB_V1,
     version="v2beta1",
     rendezvous=Rendezvous.MPI_SSH,
-    spec_fields=frozenset(),
+    spec_fields=frozenset({"runLauncherAsWorker"}),
     managers=("kubeflow.org/mpi-operator", MULTIKUEUE),
     added_volumes={"Launcher": ("mpi-job-config", "ssh-auth"), WORKER: ("ssh-auth",)},
     restart_policies=("Never", "OnFailure"),
     batch_role="Launcher",
+    shared_service=True,
+    checks_run_policy=True,
 )
 LEGACY_TF_JOB = JobKind(
     version="v1alpha1",

@@ -12,7 +12,7 @@ from trainguard.resources.runtimes import LAUNCHER, NODE, TRAINER, Runtime
 from trainguard.resources.workloads import PodSet
 from trainguard.rules.formats import unknown_value
 from trainguard.rules.registry import DENY, JOBSETS, WARN, rule
-from trainguard.text import counted, quote, suggest
+from trainguard.text import quote, suggest
 
 _IMPLEMENTATIONS = ("OpenMPI", "Intel", "MPICH")
 _CREATION_POLICIES = ("AtStartup", "WaitForWorkersReady")
@@ -113,7 +113,7 @@ def _job_slots(job: Job) -> tuple[PodSet | None, int]:
         return None, 0
     # Version 1 has no setting for it: a launcher with GPUs counts as a worker.
     has_gpus = launcher.main and launcher.main.resources.gpus
-    launcher_works = job.spec.run_launcher_as_worker if job.kind.batch_role else has_gpus
+    launcher_works = job.spec.run_launcher_as_worker if "runLauncherAsWorker" in job.kind.spec_fields else has_gpus
     return launcher, (job.count(WORKER) + bool(launcher_works)) * job.spec.slots_per_worker
 
 
@@ -169,6 +169,5 @@ def mpi_image_launcher_only(launch: Launch) -> Iterator[Problem]:
     if launch.framework != "mpi" or not image or workers is None or workers.label == TRAINER:
         return
     if workers.count > 0 and workers.main and workers.main.image != image:
-        pods = counted(workers.count, "worker")
-        message = f"only the MPI launcher gets this image, not its {pods}; use a runtime that has it"
+        message = "only the MPI launcher gets this image, so the workers run another; use a runtime that has it"
         yield Problem(at("spec", "trainer", "image"), message)

@@ -90,7 +90,7 @@ def step_name_invalid(runtime: Runtime) -> Iterator[Problem]:
 
 
 def _makes_services(job: Job | TrainJob) -> bool:
-    return isinstance(job, TrainJob) or bool(job.kind.port or job.kind.batch_role or job.kind.legacy)
+    return isinstance(job, TrainJob) or job.kind.service_per_pod or job.kind.shared_service
 
 
 def _generated_names(job: Job | Launch) -> Iterator[str]:
@@ -99,11 +99,10 @@ def _generated_names(job: Job | Launch) -> Iterator[str]:
             batch_job = f"{job.name}-{step.name}-{max(step.replicas - 1, 0)}"
             is_indexed = step.written.template.spec.completion_mode != "NonIndexed"
             yield f"{batch_job}-{max(step.parallelism - 1, 0)}-xxxxx" if is_indexed else batch_job
-    elif job.kind.port:
+    elif job.kind.service_per_pod:
         for role in job.roles:
             yield job.pod_name(role.name, max(role.count - 1, 0))
-    elif _makes_services(job):
-        # One Service for the job, under which each pod's name is a host name.
+    elif job.kind.shared_service:
         yield job.pod_name(WORKER, max(job.count(WORKER) - 1, 0))
     else:
         yield job.name  # as the value of a label

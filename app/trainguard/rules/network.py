@@ -42,7 +42,7 @@ def service_port_invalid(job: Job) -> Iterator[Problem]:
             yield Problem(role.container_at(role.main, "ports", i), message)
 
 
-@rule("host-network-dns", WARN, *jobs_where(lambda kind: kind.port or kind.legacy), *JOBSETS)
+@rule("host-network-dns", WARN, *jobs_where(lambda kind: kind.service_per_pod), *JOBSETS)
 def host_network_dns(workload: Workload) -> Iterator[Problem]:
     """Pods that must find each other use `hostNetwork` with the node's own resolver.
 

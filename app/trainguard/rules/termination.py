@@ -46,7 +46,7 @@ def clean_pod_policy_unknown(job: Job) -> Iterator[Problem]:
     value = job.clean_pod_policy
     if value is not None and value not in _CLEAN_POD_POLICIES:
         parent = ("spec",) if job.run_policy.clean_pod_policy is None else ("spec", "runPolicy")
-        result = "the job never starts" if job.kind.batch_role else "all pods and their logs are deleted"
+        result = "the job never starts" if job.kind.checks_run_policy else "all pods and their logs are deleted"
         yield unknown_value(at(*parent, "cleanPodPolicy"), value, _CLEAN_POD_POLICIES, result)
 
 
@@ -103,7 +103,7 @@ def negative_limit(job: Job) -> Iterator[Problem]:
         ("ttlSecondsAfterFinished", job.run_policy.ttl_seconds_after_finished, "is deleted as it ends"),
     ):
         if value is not None and value < 0:
-            outcome = "never starts" if job.kind.batch_role else result
+            outcome = "never starts" if job.kind.checks_run_policy else result
             message = f"{value} does not mean unlimited: the job {outcome}; set 0 or more, or remove the field"
             yield Problem(at("spec", "runPolicy", name), message)
 
