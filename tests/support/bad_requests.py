@@ -40,6 +40,11 @@ BAD_REQUESTS = {
         200,
         False,
     ),
+    "240,000 variables with nulls": (
+        lambda: _body("jax", {"Worker.main.env": [{"name": "A", "value": None}] * 240_000}),
+        200,
+        True,
+    ),
     "700,000 wrongly typed arguments": (lambda: _body("jax", {"Worker.main.args": [1] * 700_000}), 200, False),
     "160,000 variables": (lambda: _body("jax", {"Worker.main.env": _ENV}), 200, True),
     "160,000 variables and a wrong type": (lambda: _body("jax", {"Worker.main.env": [*_ENV, 1]}), 200, False),

@@ -1,13 +1,13 @@
 """The view of a job. One set of fields serves all kinds; only the field that holds the roles differs."""
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from msgspec import defstruct, field
 
 from trainguard.resources.kinds import JobKind
 from trainguard.resources.pod_spec import PodTemplate
-from trainguard.resources.views import NO_METADATA, Empty, Int32, Int64, Metadata, Reader, View
+from trainguard.resources.views import NO_METADATA, Empty, Int32, Int64, Metadata, View
 
 
 class ReplicaSpec(View, frozen=True):
@@ -108,9 +108,8 @@ class JobView(View, frozen=True):
 
 
 @cache
-def job_reader(kind: JobKind) -> Reader[JobView]:
+def job_view(kind: JobKind) -> type[JobView]:
     roles: Any = tuple[ReplicaSpec, ...] if kind.legacy else dict[str, ReplicaSpec]
     default = field(default_factory=tuple if kind.legacy else dict, name=kind.replica_field)
     spec = defstruct("JobSpec", [("roles", roles, default)], bases=(JobSpec,))
-    view: Any = defstruct("JobView", [("spec", spec, field(default_factory=spec))], bases=(JobView,))
-    return Reader(view)
+    return cast(type[JobView], defstruct("JobView", [("spec", spec, field(default_factory=spec))], bases=(JobView,)))

@@ -1,24 +1,22 @@
 """One request to store an object, read into views."""
 
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 import msgspec
 
 from trainguard.findings import Problem, at
-from trainguard.resources.job_spec import job_reader
+from trainguard.resources.job_spec import job_view
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import SCALE, TRAIN_JOB, UNREADABLE, JobKind, Kind
 from trainguard.resources.limits import TooLargeError, require_few_values
+from trainguard.resources.reading import decode_untyped, read_view
 from trainguard.resources.references import Reference
 from trainguard.resources.runtime_spec import RuntimeView
 from trainguard.resources.runtimes import Runtime
 from trainguard.resources.scales import Scale, ScaleView
 from trainguard.resources.trainjobs import TrainJob, TrainJobView
-from trainguard.resources.views import NO_METADATA, Json, Metadata, Reader, View, decode_untyped
-
-_reader = cache(Reader)
+from trainguard.resources.views import NO_METADATA, Json, Metadata, View
 
 
 @dataclass
@@ -70,8 +68,8 @@ def read_submission(kind: Kind, source: Json, old_source: Json | None = None, na
 
 
 def read_scale(parent: JobKind, source: Json, old_source: Json | None, namespace: str) -> Submission:
-    view, wrong_types = _reader(ScaleView).read(source)
-    old, _ = _reader(ScaleView).read(old_source or b"{}")
+    view, wrong_types = read_view(ScaleView, source)
+    old, _ = read_view(ScaleView, old_source or b"{}")
     new = Unreadable(view.metadata, wrong_types) if wrong_types else Scale(parent, view, old, namespace)
     return Submission(SCALE, namespace, new)
 
@@ -84,12 +82,12 @@ def read_resource(kind: Kind, source: Json, namespace: str) -> tuple[Resource, l
     try:
         require_few_values(source)
         if isinstance(kind, JobKind):
-            job, wrong_types = job_reader(kind).read(source)
+            job, wrong_types = read_view(job_view(kind), source)
             return Job.of(kind, job, namespace), wrong_types
         if kind is TRAIN_JOB:
-            train_job, wrong_types = _reader(TrainJobView).read(source)
+            train_job, wrong_types = read_view(TrainJobView, source)
             return TrainJob(train_job, namespace), wrong_types
-        runtime, wrong_types = _reader(RuntimeView).read(source)
+        runtime, wrong_types = read_view(RuntimeView, source)
         return Runtime.of(runtime), wrong_types
     except TooLargeError as error:
         return Unreadable(excess=str(error)), []
