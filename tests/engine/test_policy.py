@@ -43,6 +43,11 @@ def test_a_runtimes_annotation_silences_its_trainjobs_too():
     assert reported(admitted(make("trainjob"), runtime=make("mpi-runtime", changes))) == []
 
 
+@pytest.mark.parametrize("answer", [b"<html>", b"\xff", b'{"a":' * 100_000], ids=range(3))
+def test_a_runtime_that_is_no_json_only_warns(answer):
+    assert reported(admitted(make("trainjob"), runtime=answer)) == [("runtime-unchecked", WARN)]
+
+
 def test_an_exempt_namespace_is_left_alone():
     job = make("tf", {"Chief.replicas": 2, "PS.replicas": 0, "metadata.namespace": "flyte"})
     admission = admitted(job, exempt_namespaces={"flyte"})

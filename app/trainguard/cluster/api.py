@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from kubernetes import client, config
-from urllib3.exceptions import HTTPError, TimeoutError
+from urllib3.exceptions import NewConnectionError, TimeoutError
 
 from trainguard.text import printable, shorten
 
@@ -62,14 +62,14 @@ class Api:
         content_type: str = "application/json",
     ) -> bytes:
         headers = {"Accept": "application/json", "Content-Type": content_type}
-        request = self._client.param_serialize(
-            method, path, None, list((query or {}).items()), headers, body, auth_settings=["BearerToken"]
-        )
         try:
+            request = self._client.param_serialize(
+                method, path, None, list((query or {}).items()), headers, body, auth_settings=["BearerToken"]
+            )
             response = self._client.call_api(*request, _request_timeout=timeout)
             content: bytes = response.read()
-        except (HTTPError, client.ApiException) as error:
-            is_slow = isinstance(error, TimeoutError) and "refused" not in str(error)
+        except Exception as error:  # the network, TLS, or refreshing a token: each raises its own kinds
+            is_slow = isinstance(error, TimeoutError) and not isinstance(error, NewConnectionError)
             fault = "did not answer in time" if is_slow else f"could not be reached ({type(error).__name__})"
             raise ClusterError(f"the API server {fault}") from None
         if response.status >= 300:

@@ -1,6 +1,7 @@
 """Running the rules."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -75,8 +76,11 @@ def subjects_of(submission: Submission, policy: Policy, fetched: Fetched) -> Ite
 def _read_referenced(reference: Reference, fetched: Fetched) -> Job | Runtime | NotFound | Unread:
     if not isinstance(fetched, bytes):
         return fetched
-    resource, wrong_types = read_resource(reference.kind, fetched, reference.namespace)
-    return resource if isinstance(resource, Job | Runtime) and not wrong_types else Unread("it is malformed")
+    with suppress(ValueError, RecursionError):  # a proxy's error page, say
+        resource, wrong_types = read_resource(reference.kind, fetched, reference.namespace)
+        if isinstance(resource, Job | Runtime) and not wrong_types:
+            return resource
+    return Unread("it is malformed")
 
 
 @lru_cache(maxsize=64)
