@@ -29,7 +29,7 @@ def test_the_ready_reviews(manifest):
 @pytest.mark.parametrize(("command", "output"), SESSIONS)
 def test_shown_output_is_real(server, command, output):
     command = command.replace("certs/ca.crt", f"{server.log.parent}/ca.crt").replace(":8443", f":{server.port}")
-    result = run("bash", "-c", command.replace(".venv/bin/", TRAINGUARD.removesuffix("trainguard")), cwd=ROOT)
+    result = run("bash", "-c", re.sub(r"^trainguard", TRAINGUARD, command), cwd=ROOT)
     assert result.stdout.strip() == output.strip(), result.stderr
 
 
