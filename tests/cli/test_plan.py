@@ -22,8 +22,7 @@ def planned(*manifests, options=()):
 @pytest.mark.parametrize("path", OBSERVED, ids=lambda path: path.stem)
 def test_it_equals_what_the_operator_made(path):
     job = planned(yaml.safe_load(path.read_text()))
-    pods = [{key: pod[key] for key in ("name", "restartPolicy", "env")} for pod in job["pods"]]
-    assert {"pods": pods, "services": job["services"]} == json.loads(path.with_suffix(".json").read_text())
+    assert {"pods": job["pods"], "services": job["services"]} == json.loads(path.with_suffix(".json").read_text())
 
 
 def test_it_shows_the_job_after_the_mutations():
@@ -70,10 +69,11 @@ def test_a_huge_job_is_folded_in_text_and_refused_in_json():
 
 def test_a_trainjob_shows_what_will_really_run():
     job = make("trainjob", {"spec.trainer": {"numNodes": 3, "image": "train:2", "args": ["--fast"]}})
-    assert [(p["name"], p["image"], p["command"]) for p in planned(job, make("mpi-runtime"))["pods"]] == [
-        ("demo-node-0-0", "train:1", ["sshd"]),
-        ("demo-node-0-1", "train:1", ["sshd"]),
-        ("demo-launcher-0-0", "train:2", ["mpirun", "./train", "--fast"]),
+    mpi = planned(job, make("mpi-runtime"))
+    assert [pod["name"] for pod in mpi["pods"]] == ["demo-node-0-0", "demo-node-0-1", "demo-launcher-0-0"]
+    assert [(step["name"], step["image"], step["command"]) for step in mpi["roles"]] == [
+        ("node", "train:1", ["sshd"]),
+        ("launcher", "train:2", ["mpirun", "./train", "--fast"]),
     ]
     assert planned(job, make("torch-runtime"))["pods"][-1]["env"] == {
         "PET_NNODES": "3",
@@ -87,9 +87,8 @@ def test_a_trainjob_shows_what_will_really_run():
 def test_torchtunes_command_is_completed():
     name, trainer = "torchtune-llama3.2-1b", {"command": ["tune", "run"], "numNodes": 1, "numProcPerNode": 1}
     runtime = make("torch-runtime", {"metadata.name": name, "node.main.command": ["tune", "output_dir=/out"]})
-    command = planned(make("trainjob", {"spec.runtimeRef.name": name, "spec.trainer": trainer}), runtime)["pods"][-1][
-        "command"
-    ]
+    job = make("trainjob", {"spec.runtimeRef.name": name, "spec.trainer": trainer})
+    command = planned(job, runtime)["roles"][-1]["command"]
     assert (
         " ".join(command)
         == "tune run full_finetune_single_device --config llama3_2/1B_full_single_device output_dir=/out"

@@ -89,7 +89,7 @@ def _print_json(planned: Sequence[_Planned]) -> None:
     for manifest, admission, job_plan in planned:
         if job_plan and (count := listed_pod_count(job_plan)) > MOST_PODS:
             fail(f"{quote(manifest.name)} has {count:,} pods, and JSON lists at most {MOST_PODS:,}; use --output text")
-        unknown: dict[str, Any] = {"distributed": None, "termination": None, "services": [], "pods": []}
+        unknown: dict[str, Any] = {"distributed": None, "termination": None, "services": [], "roles": [], "pods": []}
         jobs.append(common.admission_json(admission, manifest.name) | (plan_json(job_plan) if job_plan else unknown))
     common.print_json({"jobs": jobs})
 

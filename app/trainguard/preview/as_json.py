@@ -26,15 +26,15 @@ def plan_json(plan: Plan) -> dict[str, Any]:
         "cleanUp": plan.clean_up,
         "totals": {"cpus": float(min(cpus, _LARGEST)), "memoryBytes": int(min(memory, _LARGEST)), "gpus": gpus},
         "services": plan.shared_services + _names(own_services),
+        "roles": [
+            {"name": g.pods.name, "count": g.count, "retries": g.retries, "image": g.image, "command": g.command}
+            for g in plan.groups
+        ],
         "pods": [
             {
                 "name": group.pod_name(number),
                 "restartPolicy": group.restart_policy,
                 "env": {name: _value(value) for name, value in group.environment(number).items()},
-                "role": group.pods.name,
-                "retries": group.retries,
-                "image": group.image,
-                "command": group.command,
             }
             for group in plan.groups
             for number in range(group.count)
