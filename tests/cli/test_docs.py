@@ -9,7 +9,7 @@ from tests.support.processes import run, trainguard
 from trainguard.catalogue import catalogue
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SESSIONS = [
+TRANSCRIPTS = [
     pytest.param(command, output, id=f"{page.name}: {command[:60]}")
     for page in PAGES
     for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.S)
@@ -26,7 +26,7 @@ def test_the_ready_reviews(manifest):
     assert manifest.with_suffix(".review.json").read_text() == trainguard("review", manifest).stdout
 
 
-@pytest.mark.parametrize(("command", "output"), SESSIONS)
+@pytest.mark.parametrize(("command", "output"), TRANSCRIPTS)
 def test_shown_output_is_real(server, command, output):
     command = command.replace("certs/ca.crt", f"{server.log.parent}/ca.crt").replace(":8443", f":{server.port}")
     result = run("bash", "-c", re.sub(r"^trainguard", TRAINGUARD, command), cwd=ROOT)
