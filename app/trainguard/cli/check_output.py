@@ -10,7 +10,7 @@ import click
 from trainguard.cli.common import admission_json, print_json
 from trainguard.engine import Admission
 from trainguard.files.manifests import Inputs, Manifest
-from trainguard.files.sources import Position
+from trainguard.files.sources import Position, location
 from trainguard.findings import Severity, field_name
 from trainguard.text import counted, plain, printable
 
@@ -82,7 +82,7 @@ def _findings(checked: Checked) -> Iterator[_Diagnostic]:
 
 def _print_diagnostic(diagnostic: _Diagnostic) -> None:
     level, file, position, message, excerpt, _ = diagnostic
-    place = printable(":".join(map(str, (file, *(position or ())))))
+    place = printable(location(file, position))
     click.echo(f"{_style(place + ':')} {_style(level + ':', _COLOURS[level])} {printable(message)}")
     if position and excerpt.strip():
         # A window, since JSON often comes as one line.

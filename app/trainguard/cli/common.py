@@ -11,9 +11,9 @@ import click
 
 from trainguard.engine import Admission
 from trainguard.files.manifests import Manifest, read_inputs
-from trainguard.files.runtimes import Fetch
 from trainguard.findings import Finding
 from trainguard.policy import Policy
+from trainguard.resources.references import Fetch
 from trainguard.text import printable
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """Playing the API server's part: mutate, apply the patch, then validate."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,7 +11,7 @@ from trainguard.findings import FieldPath, Finding
 from trainguard.mutations.edits import Edit
 from trainguard.policy import Policy
 from trainguard.resources.kinds import Kind
-from trainguard.resources.references import NO_CLUSTER, Fetched, Reference
+from trainguard.resources.references import NO_CLUSTER, Fetch, Fetched
 from trainguard.resources.submissions import Resource, Submission, read_submission
 
 
@@ -41,7 +40,7 @@ def admit(
     kind: Kind,
     manifest: dict[str, Any],
     policy: Policy,
-    fetch: Callable[[Reference], Fetched] = lambda _: NO_CLUSTER,
+    fetch: Fetch = lambda _: NO_CLUSTER,
     old: dict[str, Any] | None = None,
     namespace: str = "",
 ) -> Admission:

@@ -1,15 +1,14 @@
 """Matching a TrainJob with a runtime among the inputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import msgspec
 
 from trainguard.files.manifests import Manifest
 from trainguard.resources.kinds import RUNTIMES, Kind
-from trainguard.resources.references import Fetched, Reference, Unread
+from trainguard.resources.references import Fetch, Fetched, Reference, Unread
 
-Fetch = Callable[[Reference], Fetched]
 _NOT_GIVEN = Unread("it is not among the inputs; add its file, or give --kubeconfig")
 
 

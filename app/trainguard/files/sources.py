@@ -25,13 +25,17 @@ class Position(NamedTuple):
     column: int
 
 
+def location(file: str, position: Position | None) -> str:
+    return ":".join(map(str, (file, *(position or ()))))
+
+
 class FileError(Exception):
     def __init__(self, file: str, message: str, position: Position | None = None, excerpt: str = "") -> None:
         super().__init__(message)
         self.file, self.message, self.position, self.excerpt = file, message, position, excerpt
 
     def __str__(self) -> str:
-        return printable(":".join(map(str, (self.file, *(self.position or ())))) + f": {self.message}")
+        return printable(f"{location(self.file, self.position)}: {self.message}")
 
 
 @dataclass

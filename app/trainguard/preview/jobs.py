@@ -27,7 +27,7 @@ def plan_job(job: Job, cluster_domain: str = "") -> Plan:
 
 
 def _groups(job: Job, cluster_domain: str) -> dict[str, Group]:
-    roles = [role for role in job.roles if role.is_known or job.kind.unknown_roles_run]
+    roles = [role for role in job.roles if role.gets_pods]
     return {role.name: _group(job, role, cluster_domain) for role in sorted(roles, key=lambda r: r.name.lower())}
 
 

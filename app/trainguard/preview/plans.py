@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from trainguard.resources.environment import Environment
 from trainguard.resources.pod_spec import Container
-from trainguard.resources.quantities import amount
 from trainguard.resources.workloads import PodSet
 
 
@@ -29,7 +28,7 @@ class Group:
 
     @property
     def image(self) -> str:
-        container = self.pods.main or next(iter(self.pods.containers), None)
+        container = self.pods.main_or_first
         return container.image if container else ""
 
 
@@ -81,7 +80,7 @@ class Plan:
 
 
 def _request(name: str) -> Callable[[Container], Decimal]:
-    return lambda c: amount((c.resources.limits | c.resources.requests).get(name, 0)) or Decimal(0)
+    return lambda c: c.resources.requested(name)
 
 
 def _reserved(pods: PodSet, measure: Callable[[Container], Decimal]) -> Decimal:

@@ -31,6 +31,7 @@ class Role(PodSet):
         super().__init__(name, count, written.template or NO_TEMPLATE, kind.container, path)
         self.required_container = kind.container
         self.is_known = name in kind.roles
+        self.gets_pods = self.is_known or kind.unknown_roles_run
         self.made_by_batch_job = name == kind.batch_role
         self.added_volumes = kind.added_volumes.get(name, ())
         if kind.legacy:

@@ -6,7 +6,6 @@ from trainguard.resources.commands import whole_number
 from trainguard.resources.environment import Environment, open_mpi_variables
 from trainguard.resources.launches import Launch, LaunchStep
 from trainguard.resources.pod_spec import Container
-from trainguard.resources.quantities import amount
 from trainguard.resources.runtimes import LAUNCHER, NODE
 from trainguard.resources.torchtune import MANAGED_SETTINGS, tuning_of
 
@@ -37,12 +36,12 @@ def step_environment(launch: Launch, step: LaunchStep, number: int) -> Environme
 
 def step_command(launch: Launch, step: LaunchStep) -> tuple[str, ...]:
     """The command and arguments of the step's main container."""
-    container = step.main or next(iter(step.containers), None)
+    container = step.main_or_first
     if container is None:
         return ()
     if step is not launch.trainer_step:
         return (*container.command, *container.args)
-    written = (launch.runtime.trainer_step and launch.runtime.trainer_step.main) or Container()
+    written = launch.runtime.trainer_container or Container()
     if launch.framework == "flux":
         own = " ".join((*container.command, *(launch.trainer.args or ())))
         return ("/bin/bash", "/etc/flux-config/entrypoint.sh", own, *written.args)
@@ -66,5 +65,4 @@ def _torch_processes(launch: Launch) -> str:
     """With no GPUs, `auto` would count the node's CPUs rather than the pod's, so Trainer resolves it."""
     if launch.processes_per_node != "auto" or launch.gpus_per_node:
         return str(launch.processes_per_node)
-    resources = launch.resources_per_node
-    return str(max(ceil(amount((resources.limits | resources.requests).get("cpu", 0)) or 0), 1))
+    return str(max(ceil(launch.resources_per_node.requested("cpu")), 1))

@@ -86,7 +86,7 @@ class Launch(Runtime):
     @property
     def resources_per_node(self) -> Resources:
         """What Trainer derives process counts from: the TrainJob's or else the runtime's, never a merge."""
-        node = self.trainer_step.main if self.trainer_step else None
+        node = self.trainer_container
         return self.trainer.resources_per_node or (node.resources if node else NO_RESOURCES)
 
     @property

@@ -1,5 +1,6 @@
 """The view of a pod template."""
 
+from decimal import Decimal
 from typing import Any
 
 from msgspec import field
@@ -45,6 +46,10 @@ class Resources(View, frozen=True):
             if name.endswith("/gpu"):
                 return int(min(amount(quantity) or 0, 2**31))
         return None
+
+    def requested(self, name: str) -> Decimal:
+        """A limit stands in for a missing request."""
+        return amount((self.limits | self.requests).get(name, 0)) or Decimal(0)
 
 
 NO_RESOURCES = Resources()

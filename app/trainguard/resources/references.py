@@ -1,5 +1,6 @@
 """An object that another one depends on. The engine names it, and the caller fetches it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from trainguard.resources.kinds import Kind
@@ -27,4 +28,5 @@ class Unread(NamedTuple):
 
 
 Fetched = bytes | NotFound | Unread
+Fetch = Callable[[Reference], Fetched]
 NO_CLUSTER = Unread("no cluster is configured")

@@ -42,6 +42,10 @@ class Step(PodSet):
             (*_JOBSET, "replicatedJobs", position),
         )
 
+    @property
+    def is_indexed(self) -> bool:
+        return self.written.template.spec.completion_mode != "NonIndexed"
+
     def template_at(self, *path: str | int) -> Place:
         return self.at("template", "spec", "template", *path)
 
@@ -69,6 +73,10 @@ class Runtime(Workload):
         require_at_most(MOST_POD_SETS, len(jobs), "replicatedJobs")
         steps = [Step(i, job, default_parallelism(view.spec, job)) for i, job in enumerate(jobs)]
         return Runtime(view.metadata, view.spec, steps)
+
+    @property
+    def trainer_container(self) -> Container | None:
+        return self.trainer_step.main if self.trainer_step else None
 
     def jobset_at(self, *path: str | int) -> Place:
         return at(*_JOBSET, *path)

@@ -37,6 +37,10 @@ class PodSet:
                 self.main = container
                 break
 
+    @property
+    def main_or_first(self) -> Container | None:
+        return self.main or next(iter(self.containers), None)
+
     @cached_property
     def command(self) -> Command:
         return Command(self.main or Container())

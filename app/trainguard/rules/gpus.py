@@ -6,12 +6,12 @@ from typing import NamedTuple
 from trainguard.findings import Place, Problem, at
 from trainguard.resources.commands import whole_number
 from trainguard.resources.jobs import Job
-from trainguard.resources.kinds import LAUNCH, PYTORCH_JOB, RUNTIMES
+from trainguard.resources.kinds import LAUNCH, PYTORCH_JOB
 from trainguard.resources.launches import Launch
 from trainguard.resources.pod_spec import Container
 from trainguard.resources.runtimes import Runtime
 from trainguard.resources.workloads import PodSet
-from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.rules.registry import DENY, JOBSETS, WARN, rule
 from trainguard.text import counted, quote, suggest
 
 _AUTOMATIC = ("auto", "cpu", "gpu")
@@ -52,7 +52,7 @@ def _gpu_pods(job: Job | Launch) -> Iterator[_GpuPod]:
             yield _GpuPod(pods, pods.main, gpus, whole_number(str(setting) if own is None else own))
 
 
-@rule("nproc-invalid", DENY, PYTORCH_JOB, *RUNTIMES, LAUNCH)
+@rule("nproc-invalid", DENY, PYTORCH_JOB, *JOBSETS)
 def nproc_invalid(subject: Job | Runtime) -> Iterator[Problem]:
     """The number of processes for each node is not a positive number, or for PyTorch `auto`, `cpu` or `gpu`.
 

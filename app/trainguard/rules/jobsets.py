@@ -75,10 +75,9 @@ def coordinator_index(runtime: Runtime) -> Iterator[Problem]:
     coordinator = runtime.jobset.coordinator
     if coordinator is None or (step := runtime.steps_by_name.get(coordinator.replicated_job)) is None:
         return
-    may_grow = not isinstance(runtime, Launch) and step.main and step.may_be_overridden(step.main)
+    may_grow = step.main and step.may_be_overridden(step.main)
     has_pod = coordinator.pod_index >= 0 and (may_grow or coordinator.pod_index < step.parallelism)
-    is_indexed = step.written.template.spec.completion_mode != "NonIndexed"
-    if not (0 <= coordinator.job_index < step.replicas and has_pod and is_indexed):
+    if not (0 <= coordinator.job_index < step.replicas and has_pod and step.is_indexed):
         pod = f"pod {coordinator.pod_index} of Job {coordinator.job_index}"
         message = f"the coordinator is {pod}, which {quote(step.name)} will not have, so {_REFUSED}"
         yield Problem(runtime.jobset_at("coordinator"), f"{message}; use index 0 of an Indexed job")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trainguard.findings import Problem, at
 from trainguard.resources.jobs import Job
-from trainguard.resources.kinds import JOBS, LAUNCH, RUNTIMES, TRAIN_JOB, WORKER, jobs_where
+from trainguard.resources.kinds import JOBS, LAUNCH, TRAIN_JOB, WORKER, jobs_where
 from trainguard.resources.launches import Launch
 from trainguard.resources.runtimes import Runtime
 from trainguard.resources.trainjobs import TrainJob
@@ -15,7 +15,7 @@ from trainguard.rules.formats import (
     is_dns_subdomain,
     repeats,
 )
-from trainguard.rules.registry import DENY, rule
+from trainguard.rules.registry import DENY, JOBSETS, rule
 from trainguard.text import counted, quote
 
 _NAME = at("metadata", "name")
@@ -71,7 +71,7 @@ def role_name_invalid(job: Job) -> Iterator[Problem]:
             yield Problem(role.at(), message)
 
 
-@rule("step-name-invalid", DENY, *RUNTIMES, LAUNCH)
+@rule("step-name-invalid", DENY, *JOBSETS)
 def step_name_invalid(runtime: Runtime) -> Iterator[Problem]:
     """A replicatedJob's name is repeated, or cannot be part of a Job's name.
 
@@ -97,8 +97,7 @@ def _generated_names(job: Job | Launch) -> Iterator[str]:
     if isinstance(job, Launch):
         for step in job.steps:
             batch_job = f"{job.name}-{step.name}-{max(step.replicas - 1, 0)}"
-            is_indexed = step.written.template.spec.completion_mode != "NonIndexed"
-            yield f"{batch_job}-{max(step.parallelism - 1, 0)}-xxxxx" if is_indexed else batch_job
+            yield f"{batch_job}-{max(step.parallelism - 1, 0)}-xxxxx" if step.is_indexed else batch_job
     elif job.kind.service_per_pod:
         for role in job.roles:
             yield job.pod_name(role.name, max(role.count - 1, 0))

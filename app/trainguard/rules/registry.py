@@ -1,7 +1,6 @@
 """How a function becomes a rule."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from trainguard.findings import Problem, Severity
@@ -35,6 +34,5 @@ def rule(rule_id: str, severity: Severity, *kinds: Kind) -> Callable[[Check], Ch
     return register
 
 
-@cache
 def rules_for(kind: Kind) -> tuple[Rule, ...]:
     return tuple(entry for entry in RULES.values() if kind in entry.kinds)

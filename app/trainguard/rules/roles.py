@@ -39,7 +39,7 @@ def role_twice(job: Job) -> Iterator[Problem]:
     if len(job.known_roles) < len(job.roles):
         for position, _ in repeats([role.name.lower() for role in job.roles]):
             role = job.roles[position]
-            if role.is_known or job.kind.unknown_roles_run:
+            if role.gets_pods:
                 message = f"the role {quote(role.name)} is given twice, and one hides the other; keep one"
                 yield Problem(role.at(), message, only_warns=job.kind.legacy)
 

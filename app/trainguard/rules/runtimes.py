@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trainguard.findings import Problem, at
-from trainguard.resources.kinds import LAUNCH, RUNTIMES, TRAIN_JOB
+from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
 from trainguard.resources.launches import Launch
 from trainguard.resources.runtimes import NODE, STEP_CONTAINERS, STEP_LABEL, TRAINER, Runtime
 from trainguard.resources.trainjobs import TrainJob
@@ -131,7 +131,7 @@ def flux_installer_reserved(runtime: Runtime) -> Iterator[Problem]:
                 yield Problem(step.container_at(container, "name"), message)
 
 
-@rule("runtime-deprecated", WARN, *RUNTIMES, LAUNCH)
+@rule("runtime-deprecated", WARN, *JOBSETS)
 def runtime_deprecated(subject: Runtime) -> Iterator[Problem]:
     """The runtime has the label `trainer.kubeflow.org/support: deprecated`.
 

@@ -144,11 +144,11 @@ def runtime_env_overridden(launch: Launch) -> Iterator[Problem]:
 
     Fix: Remove it, and use `numNodes` and `numProcPerNode`.
     """
-    step, written = launch.trainer_step, launch.runtime.trainer_step
-    if isinstance(step, LaunchStep) and written and written.main:
+    step, written = launch.trainer_step, launch.runtime.trainer_container
+    if isinstance(step, LaunchStep) and written:
         for name, value in step_environment(launch, step, 0).items():
             # An empty value comes from a field, such as the pod's index, and cannot be compared.
-            if (own := written.main.variable(name)) and own != value:
+            if (own := written.variable(name)) and own != value:
                 message = f"Trainer overrides the runtime's {name}, so that value is lost; remove it there"
                 yield Problem(at("spec", "runtimeRef"), message)
 
@@ -191,8 +191,8 @@ def resources_hide_gpus(launch: Launch) -> Iterator[Problem]:
 
     Fix: Name the GPUs in `resourcesPerNode` too.
     """
-    own, step = launch.trainer.resources_per_node, launch.runtime.trainer_step
-    if own and own.gpus is None and step and step.main and (gpus := step.main.resources.gpus):
+    own, node = launch.trainer.resources_per_node, launch.runtime.trainer_container
+    if own and own.gpus is None and node and (gpus := node.resources.gpus):
         message = f"leaves out the runtime's {counted(gpus, 'GPU')}, which Trainer then drops (before 2.3)"
         yield Problem(at("spec", "trainer", "resourcesPerNode"), f"{message} or does not count; name them too")
 

@@ -27,7 +27,7 @@ def role_removed(job: Job) -> Iterator[Problem]:
         return
     kept = {role.name for role in job.roles}
     for role in job.old.roles:
-        if role.name not in kept and role.count > 0 and (role.is_known or job.kind.unknown_roles_run):
+        if role.name not in kept and role.count > 0 and role.gets_pods:
             message = f"removing {plain(role.key)} would orphan its pods; scale it to 0 first, or suspend the job"
             yield Problem(job.roles_at(), message)
 
