@@ -1,25 +1,34 @@
 """The rules' and mutations' own documentation, read from their docstrings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from inspect import cleandoc
 from typing import NamedTuple
 
 from trainguard.mutations import MUTATIONS
-from trainguard.resources.kinds import CURRENT_JOBS, JOBS, LEGACY_JOBS, RUNTIMES, SCALE, Kind, jobs_where
+from trainguard.resources.kinds import CURRENT_JOBS, JOBS, LEGACY_JOBS, RUNTIMES, Kind, jobs_where
+from trainguard.resources.operator.scales import Scale
+from trainguard.resources.readers import Unreadable
+from trainguard.resources.submissions import WrittenObject
+from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.rules import RULES
+from trainguard.rules.registry import Target
 from trainguard.text import nearest, quote
 
 MUTATES = "mutate"
-_GROUPS: tuple[tuple[str, tuple[Kind, ...]], ...] = (
+_GROUPS: tuple[tuple[str, tuple[Target, ...]], ...] = (
+    ("TrainJob with its runtime", (ResolvedTrainJob,)),
     ("all jobs", JOBS),
     ("current jobs", CURRENT_JOBS),
     ("legacy jobs", LEGACY_JOBS),
     ("runtimes", RUNTIMES),
     ("MPIJob", jobs_where(lambda kind: kind.name == "MPIJob")),
     ("tensorflow.org jobs", jobs_where(lambda kind: kind.only_default_chief)),
-    ("/scale", (SCALE,)),
+    ("/scale", (Scale,)),
+    ("every kind", (Unreadable,)),
+    ("every kind, in files", (WrittenObject,)),
 )
+_FIX = "Fix: "
 
 
 class Entry(NamedTuple):
@@ -34,9 +43,9 @@ class Entry(NamedTuple):
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    entries = [_entry(mutation.id, MUTATES, JOBS, "mutations", mutation.edit) for mutation in MUTATIONS]
+    entries = [_entry(mutation.id, MUTATES, mutation.kinds, "mutations", mutation.edit) for mutation in MUTATIONS]
     for rule in sorted(RULES.values(), key=lambda rule: rule.check.__module__):
-        subject = rule.check.__module__.rpartition(".")[2].replace("_", " ")
+        subject = rule.check.__module__.removeprefix("trainguard.rules.").partition(".")[0]
         entries.append(_entry(rule.id, rule.severity, rule.kinds, subject, rule.check))
     return {entry.id: entry for entry in entries}
 
@@ -47,16 +56,20 @@ def unknown_rule(name: str) -> str:
     return f"there is no rule {quote(name)}; {fix}"
 
 
-def _entry(name: str, default: str, kinds: tuple[Kind, ...], subject: str, source: Callable[..., object]) -> Entry:
-    summary, details, fix = (" ".join(part.split()) for part in cleandoc(source.__doc__ or "").split("\n\n"))
-    return Entry(name, default, _describe(kinds), subject, summary, details, fix.removeprefix("Fix: "))
+def _entry(name: str, default: str, kinds: Collection[Target], subject: str, source: Callable[..., object]) -> Entry:
+    # Under `python -OO` there are no docstrings, and the texts are empty.
+    summary, *paragraphs = (" ".join(part.split()) for part in cleandoc(source.__doc__ or "").split("\n\n"))
+    details = " ".join(text for text in paragraphs if not text.startswith(_FIX))
+    fix = " ".join(text.removeprefix(_FIX) for text in paragraphs if text.startswith(_FIX))
+    return Entry(name, default, _describe(kinds), subject, summary, details, fix)
 
 
-def _describe(kinds: tuple[Kind, ...]) -> str:
-    left, names = list(kinds), []
+def _describe(targets: Collection[Target]) -> str:
+    left, names = list(targets), []
     for name, group in _GROUPS:
         if set(group) <= set(left):
             names.append(name)
-            left = [kind for kind in left if kind not in group]
-    singles = [f"{kind.name} {kind.version}" if kind.name == "MPIJob" else kind.name for kind in left]
+            left = [target for target in left if target not in group]
+    kinds = [target for target in left if isinstance(target, Kind)]
+    singles = [f"{kind.name} {kind.version}" if kind.name == "MPIJob" else kind.name for kind in kinds]
     return ", ".join(singles + names)

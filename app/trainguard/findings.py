@@ -1,11 +1,14 @@
 """What rules and mutations report, and where."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from trainguard.edits import Edit, FieldPath
 from trainguard.text import plain, shorten
 
-FieldPath = tuple[str | int, ...]
+__all__ = ["FieldPath", "Finding", "Place", "Problem", "Severity", "at", "field_name"]
 
 
 class Severity(StrEnum):
@@ -30,13 +33,30 @@ class Problem(NamedTuple):
     message: str
     # This instance of the fault may still run, so it never denies, whatever the rule's severity.
     only_warns: bool = False
+    # The edits that correct the fault, where it has one right answer.
+    fix: tuple[Edit, ...] = ()
+    # Among one rule's faults at one place, a stored one excuses only those that are no worse.
+    harm: int = 0
+    # The message for logs and Events, if `message` may quote an env value or a command.
+    redacted: str = ""
 
 
-class Finding(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Finding:
     rule: str
     severity: Severity
     path: FieldPath
     message: str
+    fix: tuple[Edit, ...] = ()
+    redacted: str = ""
+
+    def __iter__(self) -> Iterator[Any]:
+        """It unpacks as its first four fields."""
+        return iter((self.rule, self.severity, self.path, self.message))
+
+    def for_the_record(self) -> "Finding":
+        """As logs and Events may hold it."""
+        return replace(self, message=self.redacted) if self.redacted else self
 
     @property
     def field(self) -> str:

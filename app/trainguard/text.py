@@ -1,11 +1,12 @@
 """Putting users' text into messages, where it must stay short and must stay text."""
 
+import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
-_LONGEST_QUOTE = 72  # a whole DNS label fits, even one that is a little too long
-_LONGEST_LISTING = 6
+_MAX_QUOTE_LENGTH = 72  # a whole DNS label fits, even one that is a little too long
+_MAX_LISTED = 6
 
 
 def printable(text: str) -> str:
@@ -24,7 +25,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def plain(text: str) -> str:
-    return shorten(printable(shorten(text, _LONGEST_QUOTE)), _LONGEST_QUOTE)
+    return shorten(printable(shorten(text, _MAX_QUOTE_LENGTH)), _MAX_QUOTE_LENGTH)
 
 
 def quote(text: str) -> str:
@@ -32,8 +33,8 @@ def quote(text: str) -> str:
 
 
 def listing(words: Collection[str]) -> str:
-    shown = ", ".join(quote(word) for word in islice(words, _LONGEST_LISTING))
-    hidden = len(words) - _LONGEST_LISTING
+    shown = ", ".join(quote(word) for word in islice(words, _MAX_LISTED))
+    hidden = len(words) - _MAX_LISTED
     return f"{shown} and {hidden} more" if hidden > 0 else shown or "none"
 
 
@@ -43,14 +44,14 @@ def counted(count: int, noun: str) -> str:
 
 def nearest(word: str, choices: Collection[str]) -> str | None:
     by_lower_case = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(word[:_LONGEST_QUOTE].lower(), by_lower_case, n=1)
+    matches = get_close_matches(word[:_MAX_QUOTE_LENGTH].lower(), by_lower_case, n=1)
     return by_lower_case[matches[0]] if matches else None
 
 
 def suggest(word: str, choices: Collection[str]) -> str:
     """The fix for a value that is not one of `choices`."""
     # Matching is slow, and the choices may be a user's own long list.
-    few_and_short = len(choices) <= 10 and all(len(choice) <= _LONGEST_QUOTE for choice in choices)
+    few_and_short = len(choices) <= 10 and all(len(choice) <= _MAX_QUOTE_LENGTH for choice in choices)
     if few_and_short and (match := nearest(word, choices)):
         return f"did you mean {quote(match)}?"
     return f"use one of {listing(choices)}" if choices else "remove it"
@@ -60,3 +61,7 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def whole_number(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"[+-]?[0-9]{1,18}", text) else None

@@ -12,9 +12,9 @@ from trainguard.findings import Severity
 from trainguard.policy import Policy
 from trainguard.preview.as_text import plan_lines
 from trainguard.preview.jobs import plan_job
-from trainguard.preview.trainjobs import plan_launch
-from trainguard.resources.jobs import Job
-from trainguard.resources.launches import Launch
+from trainguard.preview.trainjobs import plan_trainjob
+from trainguard.resources.operator.jobs import Job
+from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.rules import RULES
 
 EVERY_RULE = Policy(severities=dict.fromkeys(RULES, Severity.DENY))
@@ -26,8 +26,8 @@ def survive(kind, new, old, runtime):
     assert admission.verdict.failures == []
     lines = [str(finding) for finding in admission.verdict.findings]
     assert all(len(line) < 1000 for line in lines)
-    if isinstance(outcome := admission.outcome(), Job | Launch):
-        lines += plan_lines(plan_job(outcome) if isinstance(outcome, Job) else plan_launch(outcome))
+    if isinstance(outcome := admission.outcome(), Job | ResolvedTrainJob):
+        lines += plan_lines(plan_job(outcome) if isinstance(outcome, Job) else plan_trainjob(outcome))
     assert all(line.isprintable() for line in lines)
 
 

@@ -64,7 +64,7 @@ class Cluster:
             "service-account-issuer": self.url,
             "service-account-key-file": self.folder / "api.crt",
             "service-account-signing-key-file": self.folder / "api.key",
-            "disable-admission-plugins": "ServiceAccount",
+            "allow-privileged": "true",
         }
         command = [find_tool("kube-apiserver"), *(f"--{name}={value}" for name, value in flags.items())]
         self._api_server = start(command, self.folder / "api.log")
@@ -98,9 +98,11 @@ class Cluster:
         assert result.returncode == 0 or not check, result.stderr
         return result
 
-    def new_namespace(self):
-        name = f"test-{next(self._namespaces)}"
-        self.admin.post("/api/v1/namespaces", json={"metadata": {"name": name}}).raise_for_status()
+    def new_namespace(self, labels=None, name=None):
+        name = name or f"test-{next(self._namespaces)}"
+        self.admin.post("/api/v1/namespaces", json={"metadata": {"name": name, "labels": labels}}).raise_for_status()
+        # No controller makes it here.
+        self.admin.post(f"/api/v1/namespaces/{name}/serviceaccounts", json={"metadata": {"name": "default"}})
         return name
 
     def serve(self, kind, crd=None):

@@ -51,4 +51,7 @@ class Case:
             assert found == (wanted if wanted == "absent" else json.loads(wanted.removeprefix("= ")))
 
 
-CASES = [Case.read(path) for path in sorted((DATA / "cases").glob("*/*.yaml"))]
+_ALL = [Case.read(path) for path in sorted((DATA / "cases").rglob("*.yaml"))]
+# Those that their manifests alone decide, and those whose earlier documents are the whole cluster.
+CASES = [case for case in _ALL if case.path.parent.name != "cluster"]
+CLUSTER_CASES = [case for case in _ALL if case.path.parent.name == "cluster"]

@@ -19,6 +19,8 @@ EXAMPLES = [
     for rule, examples in yaml.safe_load(path.read_text()).items()
     for example in examples
 ]
+# The others need a cluster, and tests/rules/cluster runs them.
+OFFLINE_EXAMPLES = [(rule, example) for rule, example in EXAMPLES if "cluster" not in example]
 
 
 def make(base, changes=None):

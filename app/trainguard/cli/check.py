@@ -2,39 +2,41 @@ from pathlib import Path
 
 import click
 
+from trainguard.cli import common
+from trainguard.cli.admitting import Admitter
 from trainguard.cli.check_output import PRINTERS, Checked
-from trainguard.cli.common import (
-    PATH,
-    Exit,
-    cluster_runtimes,
-    config_option,
-    output_option,
-    policy_from,
-    runtime_cluster_option,
-)
-from trainguard.engine import admit
+from trainguard.cli.common import PATH, Exit
 from trainguard.files.manifests import read_inputs
-from trainguard.files.runtimes import InputRuntimes
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
-@output_option(*PRINTERS)
-@config_option
+@common.output_option(*PRINTERS)
+@common.config_option
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@runtime_cluster_option
-def check(paths: tuple[Path, ...], output: str, config: Path | None, strict: bool, kubeconfig: Path | None) -> None:
+@common.cluster_options
+def check(
+    paths: tuple[Path, ...],
+    output: str,
+    config: Path | None,
+    strict: bool,
+    kubeconfig: Path | None,
+    context: str | None,
+    namespace: str,
+    rehearse: bool,
+) -> None:
     """Give the verdict that a cluster would.
 
     A PATH is a file, a folder, or - for standard input. Exits with 1 on a denial, and with 2 if some input could
     not be checked.
     """
-    policy, in_cluster = policy_from(config), cluster_runtimes(kubeconfig)
+    policy, cluster = common.policy_from(config), common.cluster_if_given(kubeconfig, context, rehearse)
     inputs = read_inputs(paths)
-    runtimes = InputRuntimes(inputs.manifests, in_cluster)
-    results = [Checked(m, admit(m.kind, m.value, policy, runtimes.fetch_for(m))) for m in inputs.manifests]
+    admitter = Admitter(inputs.manifests, policy, cluster, namespace)
+    results = [Checked(manifest, admitter.admit(manifest)) for manifest in inputs.manifests]
     PRINTERS[output](results, inputs)
 
+    common.require_no_failures(admission for _, admission in results)
     if inputs.errors:
         raise SystemExit(Exit.FAILED)
     if any(not admission.allowed or (strict and admission.verdict.findings) for _, admission in results):

@@ -15,7 +15,7 @@ from trainguard.findings import Severity, field_name
 from trainguard.text import counted, plain, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
-_WIDEST_EXCERPT = 120
+_MAX_EXCERPT_WIDTH = 120
 
 
 class Checked(NamedTuple):
@@ -86,9 +86,9 @@ def _print_diagnostic(diagnostic: _Diagnostic) -> None:
     click.echo(f"{_style(place + ':')} {_style(level + ':', _COLOURS[level])} {printable(message)}")
     if position and excerpt.strip():
         # A window, since JSON often comes as one line.
-        start = max(position.column - 1 - _WIDEST_EXCERPT // 2, 0)
+        start = max(position.column - 1 - _MAX_EXCERPT_WIDTH // 2, 0)
         before = printable(excerpt[start : position.column - 1])
-        click.echo(f"{position.line:>5} | {printable(excerpt[start : start + _WIDEST_EXCERPT].rstrip())}")
+        click.echo(f"{position.line:>5} | {printable(excerpt[start : start + _MAX_EXCERPT_WIDTH].rstrip())}")
         click.echo(f"{'':>{max(len(str(position.line)), 5)}} | {' ' * len(before)}{_style('^', _COLOURS[level])}")
 
 

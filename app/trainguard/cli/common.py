@@ -1,9 +1,8 @@
 """What several commands share."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -13,18 +12,30 @@ from trainguard.engine import Admission
 from trainguard.files.manifests import Manifest, read_inputs
 from trainguard.findings import Finding
 from trainguard.policy import Policy
-from trainguard.resources.references import Fetch
 from trainguard.text import printable
 
 if TYPE_CHECKING:
+    from trainguard.cli.cluster_access import ClusterAccess
     from trainguard.cluster.api import Api
 
 # Unchecked, so that a bad path gets our own message and the other inputs are still read.
 PATH = click.Path(path_type=Path, readable=False)
 config_option = click.option("--config", type=PATH, metavar="FILE", help="The configuration that the webhook has.")
-runtime_cluster_option = click.option(
-    "--kubeconfig", type=PATH, metavar="FILE", help="Read runtimes that the inputs lack from this cluster."
+rehearse_option = click.option(
+    "--rehearse", is_flag=True, help="Also create each pod in a dry run, with your own rights."
 )
+
+
+def cluster_options(command: Callable[..., None]) -> Callable[..., None]:
+    """For commands that contact a cluster only when told to."""
+    for option in (
+        rehearse_option,
+        click.option("--namespace", "-n", default="", help="For objects that name none. The context's unless given."),
+        click.option("--context", metavar="NAME", help="Judge against this context of the kubeconfig."),
+        click.option("--kubeconfig", type=PATH, metavar="FILE", help="Judge against this cluster."),
+    ):
+        command = option(command)
+    return command
 
 
 class Exit(IntEnum):
@@ -67,12 +78,25 @@ def connect(kubeconfig: Path | None, context: str | None = None, in_cluster: boo
         fail(error)
 
 
-def cluster_runtimes(kubeconfig: Path | None) -> Fetch | None:
-    if kubeconfig is None:
-        return None
-    from trainguard.cluster.objects import Objects
+def open_cluster(kubeconfig: Path | None, context: str | None, rehearse: bool) -> "ClusterAccess":
+    from trainguard.cli.cluster_access import ClusterAccess
 
-    return cache(Objects(connect(kubeconfig)).fetch)
+    return ClusterAccess(connect(kubeconfig, context), rehearse)
+
+
+def cluster_if_given(kubeconfig: Path | None, context: str | None, rehearse: bool) -> "ClusterAccess | None":
+    if kubeconfig or context:
+        return open_cluster(kubeconfig, context, rehearse)
+    if rehearse:
+        fail("--rehearse needs a cluster; give --kubeconfig or --context")
+    return None
+
+
+def require_no_failures(admissions: Iterable[Admission]) -> None:
+    """A rule or mutation that crashed has checked nothing, so the command must not pass."""
+    crashed = {rule: error for admission in admissions for rule, error in admission.verdict.failures}
+    if crashed:
+        fail(*(f"{rule} could not run, because of a bug in it: {error!r}" for rule, error in crashed.items()))
 
 
 def require_manifests(paths: Sequence[Path]) -> list[Manifest]:

@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 import click
 
 from trainguard.cli import common
+from trainguard.cli.admitting import Admitter
 from trainguard.cli.common import PATH, Exit, fail
 from trainguard.engine import Admission, admit
 from trainguard.files.manifests import Manifest
-from trainguard.files.runtimes import InputRuntimes
 from trainguard.policy import Policy
-from trainguard.preview.as_json import MOST_PODS, listed_pod_count, plan_json
+from trainguard.preview.as_json import MAX_PODS, listed_pod_count, plan_json
 from trainguard.preview.as_text import plan_lines
 from trainguard.preview.jobs import plan_job
 from trainguard.preview.plans import Plan
-from trainguard.preview.trainjobs import plan_launch
-from trainguard.resources.jobs import Job
+from trainguard.preview.trainjobs import plan_trainjob
 from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
-from trainguard.resources.launches import Launch
+from trainguard.resources.operator.jobs import Job
+from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.text import plain, quote
 
 
@@ -33,9 +33,8 @@ class _Planned(NamedTuple):
 @click.option("--from", "old", type=PATH, metavar="OLD", help="Show what changes from this running job.")
 @common.output_option("text", "json")
 @click.option("--cluster-domain", default="", help="The operator's CUSTOM_CLUSTER_DOMAIN.")
-@click.option("--namespace", "-n", default="", help="For jobs that name none.")
 @common.config_option
-@common.runtime_cluster_option
+@common.cluster_options
 def plan(
     files: tuple[Path, ...],
     old: Path | None,
@@ -44,10 +43,12 @@ def plan(
     namespace: str,
     config: Path | None,
     kubeconfig: Path | None,
+    context: str | None,
+    rehearse: bool,
 ) -> None:
     """Show the pods, Services and variables that the controller will make of a job."""
     policy, manifests = common.policy_from(config), common.require_manifests(files)
-    runtimes = InputRuntimes(manifests, common.cluster_runtimes(kubeconfig))
+    admitter = Admitter(manifests, policy, common.cluster_if_given(kubeconfig, context, rehearse), namespace)
     stored = common.require_manifests([old]) if old else None
     jobs = [manifest for manifest in manifests if manifest.kind not in RUNTIMES]
     if not jobs:
@@ -56,10 +57,11 @@ def plan(
     planned = []
     for job in jobs:
         before = _stored_version(job, stored, policy) if stored else None
-        admission = admit(job.kind, job.value, policy, runtimes.fetch_for(job), before, job.namespace or namespace)
+        admission = admitter.admit(job, before)
         planned.append(_Planned(job, admission, _plan_of(admission, cluster_domain)))
     (_print_json if output == "json" else _print_text)(planned)
 
+    common.require_no_failures(entry.admission for entry in planned)
     if not all(entry.admission.allowed for entry in planned):
         raise SystemExit(Exit.DENIED)
     if unplanned := [entry.manifest.name for entry in planned if entry.plan is None]:
@@ -80,15 +82,16 @@ def _stored_version(job: Manifest, stored: Sequence[Manifest], policy: Policy) -
 def _plan_of(admission: Admission, cluster_domain: str) -> Plan | None:
     outcome = admission.outcome()
     if isinstance(outcome, Job):
-        return plan_job(outcome, cluster_domain)
-    return plan_launch(outcome) if isinstance(outcome, Launch) else None
+        old = admission.submission.old
+        return plan_job(outcome, cluster_domain, old if isinstance(old, Job) else None)
+    return plan_trainjob(outcome) if isinstance(outcome, ResolvedTrainJob) else None
 
 
 def _print_json(planned: Sequence[_Planned]) -> None:
     jobs = []
     for manifest, admission, job_plan in planned:
-        if job_plan and (count := listed_pod_count(job_plan)) > MOST_PODS:
-            fail(f"{quote(manifest.name)} has {count:,} pods, and JSON lists at most {MOST_PODS:,}; use --output text")
+        if job_plan and (count := listed_pod_count(job_plan)) > MAX_PODS:
+            fail(f"{quote(manifest.name)} has {count:,} pods, and JSON lists at most {MAX_PODS:,}; use --output text")
         unknown: dict[str, Any] = {"distributed": None, "termination": None, "services": [], "roles": [], "pods": []}
         jobs.append(common.admission_json(admission, manifest.name) | (plan_json(job_plan) if job_plan else unknown))
     common.print_json({"jobs": jobs})

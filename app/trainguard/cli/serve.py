@@ -40,7 +40,7 @@ def serve(
 
     from trainguard.logs import capture_library_logs, log
     from trainguard.tls.serving import CertificateError, CertificateFolder, ServingCertificate
-    from trainguard.webhook import metrics, server, upkeep
+    from trainguard.webhook import background, metrics, server
     from trainguard.webhook.app import App
     from trainguard.webhook.handlers import Webhook
 
@@ -55,10 +55,10 @@ def serve(
 
     if kubeconfig or in_cluster:
         from trainguard.cluster.certificates import CertificateManager
-        from trainguard.cluster.objects import Objects
+        from trainguard.webhook.cluster_sources import start_sources
 
         api = connect(kubeconfig, in_cluster=in_cluster)
-        webhook.fetch = Objects(api).fetch_soon
+        webhook.ask = start_sources(api, namespace, webhook).answer
     if manage_certs:
         renewal, period = CertificateManager(api, namespace, certificate).reconcile, _SECRET_POLL_SECONDS
     else:
@@ -74,8 +74,8 @@ def serve(
             start_http_server(metrics_port, listener.getsockname()[0])
     except OSError as error:
         fail(f"cannot listen on {host} at {' and '.join(str(p) for p in (port, metrics_port) if p)}: {error.strerror}")
-    upkeep.repeat("certificates", renewal, period)
+    background.repeat("certificates", renewal, period)
     if config:
-        upkeep.repeat("config", partial(upkeep.reload_policy, config, webhook), _FILE_POLL_SECONDS)
+        background.repeat("config", partial(background.reload_policy, config, webhook), _FILE_POLL_SECONDS)
     log("info", "listening", host=host, port=listener.getsockname()[1], version=__version__)
     server.run_server(App(webhook, lambda: certificate.is_ready), listener, certificate.listener, drain_seconds)

@@ -11,7 +11,7 @@ from trainguard.resources.kinds import KINDS, Kind
 from trainguard.resources.references import Fetched, NotFound, Reference, Unread
 
 _COMMAND_TIMEOUT = 30.0
-_LONGEST_NAME = 253
+_MAX_NAME_LENGTH = 253
 
 
 class Page(NamedTuple):
@@ -26,8 +26,8 @@ class Objects:
 
     def fetch(self, reference: Reference, timeout: float = _COMMAND_TIMEOUT) -> Fetched:
         """Always read afresh, so that an object applied a moment ago is seen."""
-        kind, namespace, name = reference
-        if any(part in (".", "..") or len(part) > _LONGEST_NAME or {*"/%"} & {*part} for part in (namespace, name)):
+        kind, namespace, name = reference.kind, reference.namespace, reference.name
+        if any(part in (".", "..") or len(part) > _MAX_NAME_LENGTH or {*"/%"} & {*part} for part in (namespace, name)):
             return NotFound()  # no object can have such a name, and it must not become part of a path
         path = f"{_collection(kind, namespace or self._api.namespace)}/{quote(name, safe='')}"
         try:
@@ -37,13 +37,9 @@ class Objects:
                 return NotFound()
             return Unread(f"the API server answered {error.status}" if error.status else str(error))
 
-    async def fetch_soon(self, reference: Reference, timeout: float) -> Fetched:
-        """The timeout covers the wait for a thread too, so hung reads cannot pile up."""
-        try:
-            async with asyncio.timeout(timeout):
-                return await asyncio.get_running_loop().run_in_executor(self._threads, self.fetch, reference, timeout)
-        except TimeoutError:
-            return Unread("the API server did not answer in time")
+    async def fetch_soon(self, reference: Reference, deadline: float) -> Fetched:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._threads, self.fetch, reference, max(deadline - loop.time(), 0.001))
 
     def served_kinds(self) -> list[Kind]:
         """Discovery tells a missing CRD from a forbidden one, which a list request does not."""

@@ -1,18 +1,27 @@
 """Playing the API server's part: mutate, apply the patch, then validate."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
 
+from trainguard.context import Context
+from trainguard.edits import Edit, FieldPath, apply_edits
+from trainguard.engine.judging import judge
 from trainguard.engine.mutating import mutate
-from trainguard.engine.validating import subjects_of, validate
-from trainguard.engine.verdicts import Verdict
-from trainguard.findings import FieldPath, Finding
-from trainguard.mutations.edits import Edit
+from trainguard.engine.policies import is_left_alone, policy_in_force, policy_questions
+from trainguard.engine.subjects import Subject, subjects_of
+from trainguard.engine.validating import open_questions, validate
+from trainguard.engine.verdicts import Verdict, softened, without_silenced
+from trainguard.findings import Finding
 from trainguard.policy import Policy
 from trainguard.resources.kinds import Kind
-from trainguard.resources.references import NO_CLUSTER, Fetch, Fetched
-from trainguard.resources.submissions import Resource, Submission, read_submission
+from trainguard.resources.questions import NO_ANSWERS, Answers, Ask, Question
+from trainguard.resources.readers import Resource
+from trainguard.resources.references import NO_CLUSTER, Fetch, Fetched, Reference
+from trainguard.resources.submissions import Submission, WrittenObject, read_submission
+from trainguard.rules import rules_for
 
 
 class Admission(NamedTuple):
@@ -32,8 +41,9 @@ class Admission(NamedTuple):
 
     def outcome(self) -> Resource:
         """What the controller gets: a job, a runtime, or a TrainJob merged with its runtime."""
-        *_, last = subjects_of(self.submission, Policy(), self.fetched)
-        return last.new
+        *_, last = subjects_of(self.submission, Policy(), self.fetched, NO_ANSWERS)
+        model: Resource = last.model
+        return model
 
 
 def admit(
@@ -43,41 +53,73 @@ def admit(
     fetch: Fetch = lambda _: NO_CLUSTER,
     old: dict[str, Any] | None = None,
     namespace: str = "",
+    *,
+    ask: Ask | None = None,
+    as_written: bool = False,
 ) -> Admission:
-    """Findings have paths into `manifest` as it was given."""
+    """Findings have paths into `manifest` as it was given.
+
+    `fetch` reads a referenced object, and `ask` answers all other questions. `as_written` says that no API server
+    has seen the manifest, so its fields are checked too.
+    """
     old_source = None if old is None else msgspec.json.encode(old)
     submission = read_submission(kind, msgspec.json.encode(manifest), old_source, namespace)
-    mutated = mutate(submission, policy)
+    answers = _answered(NO_ANSWERS, policy_questions(submission, policy), fetch, ask) if ask else NO_ANSWERS
+    mutated = mutate(submission, policy, answers)
     edits = [edit for edits in mutated.edits.values() for edit in edits]
-    for edit in edits:
-        manifest = _edited(manifest, edit.path, edit.value)
+    stored = apply_edits(manifest, edits)
     if edits:
-        submission = read_submission(kind, msgspec.json.encode(manifest), old_source, namespace)
+        submission = read_submission(kind, msgspec.json.encode(stored), old_source, namespace)
 
-    fetched = fetch(submission.reference) if submission.reference else NO_CLUSTER
-    verdict = validate(submission, policy, fetched)
+    if ask:
+        while questions := open_questions(submission, policy, answers):
+            answers = _answered(answers, questions, fetch, ask)
+    reference = submission.reference
+    fetched = (answers.get(reference) or fetch(reference)) if reference else NO_CLUSTER
+    verdict = validate(submission, policy, fetched, answers)
     verdict.findings = mutated.verdict.findings + [_before(edits, finding) for finding in verdict.findings]
     verdict.failures += mutated.verdict.failures
-    return Admission(kind, verdict, list(mutated.edits), edits, mutated.patch, manifest, submission, fetched)
+    if as_written and not is_left_alone(submission, policy):
+        _judge_fields(WrittenObject(kind, manifest), submission, policy_in_force(submission, policy, answers), verdict)
+    return Admission(kind, verdict, list(mutated.edits), edits, mutated.patch, stored, submission, fetched)
 
 
-def _edited(parent: Any, path: FieldPath, value: object) -> Any:
-    """A copy with one edit. Only the path is copied, since YAML aliases share their parts."""
-    copy, key = (parent or {}).copy(), path[0]
-    if len(path) > 1:
-        copy[key] = _edited(copy.get(key), path[1:], value)
-    elif value is None:
-        del copy[key]
-    else:
-        copy[key] = value
-    return copy
+def _answered(answers: Answers, questions: Sequence[Question[Any]], fetch: Fetch, ask: Ask) -> Answers:
+    fetched: dict[Question[Any], object] = {q: fetch(q) for q in questions if isinstance(q, Reference)}
+    others = [question for question in questions if question not in fetched]
+    return answers.extended(questions, {**fetched, **(ask(others) if others else {})})
+
+
+def _judge_fields(written: WrittenObject, submission: Submission, policy: Policy, verdict: Verdict) -> None:
+    context: Context[Any] = Context(policy, submission.namespace, submission.source, findings=tuple(verdict.findings))
+    own = Verdict()
+    judge(Subject(WrittenObject, written, context), rules_for(WrittenObject), own)
+    own.findings = without_silenced(own.findings, submission.new.metadata)
+    own = softened(own) if policy.audit else own
+    verdict.findings += own.findings
+    verdict.failures += own.failures
+    verdict.would_deny |= own.would_deny
+    verdict.is_partial |= own.is_partial
 
 
 def _before(edits: list[Edit], finding: Finding) -> Finding:
     """Undo the shift that removing entries from a legacy job's list of roles caused."""
-    match finding.path:
+    removed = sorted(edit.path for edit in edits if edit.is_removal and isinstance(edit.path[-1], int))
+    if not removed:
+        return finding
+    fix = tuple(
+        edit._replace(
+            path=_unshifted(edit.path, removed), moved_from=edit.moved_from and _unshifted(edit.moved_from, removed)
+        )
+        for edit in finding.fix
+    )
+    return replace(finding, path=_unshifted(finding.path, removed), fix=fix)
+
+
+def _unshifted(path: FieldPath, removed: list[FieldPath]) -> FieldPath:
+    match path:
         case ("spec", field, int(position), *rest):
-            for removed in sorted(int(edit.path[-1]) for edit in edits if edit.path[:-1] == ("spec", field)):
-                position += removed <= position
-            return finding._replace(path=("spec", field, position, *rest))
-    return finding
+            for role in removed:
+                position += role[:-1] == ("spec", field) and int(role[-1]) <= position
+            return ("spec", field, position, *rest)
+    return path

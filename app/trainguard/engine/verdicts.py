@@ -1,10 +1,10 @@
 """What the engine answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from trainguard.findings import Finding, Severity
-from trainguard.resources.views import Metadata
+from trainguard.resources.kube.views import Metadata
 
 IGNORE_ANNOTATION = "trainguard/ignore"
 
@@ -40,3 +40,15 @@ def without_silenced(findings: list[Finding], metadata: Metadata) -> list[Findin
         return findings
     silenced = set(listed.replace(",", " ").split())
     return [f for f in findings if f.severity is Severity.DENY or f.rule not in silenced]
+
+
+def softened(verdict: Verdict) -> Verdict:
+    """For audit mode: each denial becomes a warning."""
+    if not (denials := verdict.denials):
+        return verdict
+    prefix = "would be denied: "
+    warnings = [
+        replace(f, severity=Severity.WARN, message=prefix + f.message, redacted=f.redacted and prefix + f.redacted)
+        for f in denials
+    ]
+    return replace(verdict, findings=warnings + verdict.warnings, would_deny=True)

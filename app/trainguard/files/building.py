@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from yaml import events
 
 from trainguard.files.scalars import plain_scalar
-from trainguard.files.sources import LARGEST_FILE, Position, Source
+from trainguard.files.sources import MAX_FILE_BYTES, Position, Source
 from trainguard.findings import FieldPath
 from trainguard.text import quote
 
-DEEPEST_NESTING = 100
+MAX_DEPTH = 100
 # What aliases may add to one file: each value counts 1, plus 1 for every 16 characters of text.
-MOST_ALIASED = LARGEST_FILE // 16
+MAX_ALIASED = MAX_FILE_BYTES // 16
 PLACEHOLDER = "this looks like a template placeholder; render the template first"
 _MERGE_KEY = "<<"
 _STRING_TAGS = ("!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:binary")
@@ -95,8 +95,8 @@ class Builder:
         return None if document.value is None else document
 
     def _limit_depth(self, depth: int, position: Position) -> None:
-        if depth > DEEPEST_NESTING:
-            raise self._source.error(f"is nested more than {DEEPEST_NESTING} levels deep", position)
+        if depth > MAX_DEPTH:
+            raise self._source.error(f"is nested more than {MAX_DEPTH} levels deep", position)
 
     def _alias(self, anchors: dict[str, _Node], name: str, position: Position, depth: int) -> _Node:
         if name not in anchors:
@@ -104,8 +104,8 @@ class Builder:
         node = anchors[name]
         self._limit_depth(depth + node.depth, position)
         self._aliased += node.size
-        if self._aliased > MOST_ALIASED:
-            raise self._source.error(f"aliases expand the file by more than {MOST_ALIASED:,} values", position)
+        if self._aliased > MAX_ALIASED:
+            raise self._source.error(f"aliases expand the file by more than {MAX_ALIASED:,} values", position)
         return node._replace(position=position)
 
     def _add(self, parent: _Open, node: _Node, document: Document) -> None:

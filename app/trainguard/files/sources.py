@@ -13,7 +13,7 @@ from yaml.reader import Reader, ReaderError
 
 from trainguard.text import printable
 
-LARGEST_FILE = 16 * 2**20
+MAX_FILE_BYTES = 16 * 2**20
 _SUFFIXES = (".yaml", ".yml", ".json")
 STANDARD_INPUT = Path("-")
 
@@ -50,11 +50,11 @@ class Source:
             with open(
                 sys.stdin.fileno() if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT
             ) as file:
-                data = file.read(LARGEST_FILE + 1)
+                data = file.read(MAX_FILE_BYTES + 1)
         except OSError as error:
             raise FileError(name, f"cannot be read: {error.strerror}") from None
-        if len(data) > LARGEST_FILE:
-            raise FileError(name, f"is larger than the limit of {LARGEST_FILE // 2**20} MiB; split it")
+        if len(data) > MAX_FILE_BYTES:
+            raise FileError(name, f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB; split it")
         try:
             text = Reader(data).prefix(len(data))
         except ReaderError as error:

@@ -4,12 +4,12 @@ from decimal import Decimal
 from typing import Any
 
 from trainguard.preview.plans import Plan, Run
-from trainguard.resources.environment import FromField
-from trainguard.resources.host_lists import HostList
+from trainguard.resources.kube.environment import FromField
+from trainguard.resources.kube.host_lists import HostList
 
 # Each pod's TF_CONFIG lists every pod, so the output grows with the square of this.
-MOST_PODS = 1_000
-_LARGEST = Decimal(2**63)  # as Kubernetes caps a quantity
+MAX_PODS = 1_000
+_MAX_QUANTITY = Decimal(2**63)  # as Kubernetes caps a quantity
 
 
 def listed_pod_count(plan: Plan) -> int:
@@ -24,7 +24,11 @@ def plan_json(plan: Plan) -> dict[str, Any]:
         "termination": plan.termination,
         "ending": plan.ending,
         "cleanUp": plan.clean_up,
-        "totals": {"cpus": float(min(cpus, _LARGEST)), "memoryBytes": int(min(memory, _LARGEST)), "gpus": gpus},
+        "totals": {
+            "cpus": float(min(cpus, _MAX_QUANTITY)),
+            "memoryBytes": int(min(memory, _MAX_QUANTITY)),
+            "gpus": gpus,
+        },
         "services": plan.shared_services + _names(own_services),
         "roles": [
             {"name": g.pods.name, "count": g.count, "retries": g.retries, "image": g.image, "command": g.command}

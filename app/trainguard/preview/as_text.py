@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from trainguard.preview.plans import Changes, Group, Plan, Run
-from trainguard.resources.environment import FromField
-from trainguard.resources.host_lists import HostList
+from trainguard.resources.kube.environment import FromField
+from trainguard.resources.kube.host_lists import HostList
 from trainguard.text import counted, printable, shorten, table
 
-_LONGEST_VALUE = 4_000
-_LONGEST_COMMAND = 600
+_MAX_VALUE_LENGTH = 4_000
+_MAX_COMMAND_LENGTH = 600
 
 
 def plan_lines(plan: Plan) -> Iterator[str]:
@@ -40,13 +40,13 @@ def _details(group: Group) -> Iterator[str]:
     others = f" (other {group.pods.name} pods differ in {', '.join(varying)})" if varying else ""
     yield f"{group.pod_name(0)}{others}"
     yield f"  image:   {group.image}"
-    yield f"  command: {shorten(shlex.join(group.command), _LONGEST_COMMAND) or 'from the image'}"
+    yield f"  command: {shorten(shlex.join(group.command), _MAX_COMMAND_LENGTH) or 'from the image'}"
     for name, value in first.items():
         yield f"  {name}={_value(value)}"
 
 
 def _value(value: str | HostList | FromField) -> str:
-    is_long = isinstance(value, HostList) and value.size > _LONGEST_VALUE
+    is_long = isinstance(value, HostList) and value.size > _MAX_VALUE_LENGTH
     return f"({value.size:,} bytes)" if isinstance(value, HostList) and is_long else str(value)
 
 

@@ -3,8 +3,8 @@
 from functools import partial
 
 from trainguard.preview.plans import Changes, Group, Plan, Run, retried_exits
-from trainguard.resources.environment import Pod, is_distributed, stale_roles
-from trainguard.resources.jobs import Job, Role
+from trainguard.resources.operator.environment import Pod, is_distributed, stale_roles
+from trainguard.resources.operator.jobs import Job, Role
 
 _CLEAN_UP = {
     "None": "No pod is deleted when the job ends, so any that still run keep their resources.",
@@ -13,7 +13,7 @@ _CLEAN_UP = {
 }
 
 
-def plan_job(job: Job, cluster_domain: str = "") -> Plan:
+def plan_job(job: Job, cluster_domain: str = "", old: Job | None = None) -> Plan:
     groups = _groups(job, cluster_domain)
     return Plan(
         list(groups.values()),
@@ -22,7 +22,7 @@ def plan_job(job: Job, cluster_domain: str = "") -> Plan:
         ending=_ending(job),
         clean_up=_clean_up(job),
         shared_services=[job.name] if job.kind.shared_service else [],
-        changes=_changes(job.old, job, groups, cluster_domain) if job.old else None,
+        changes=_changes(old, job, groups, cluster_domain) if old else None,
     )
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
-from trainguard.resources.environment import Environment
-from trainguard.resources.pod_spec import Container
+from trainguard.resources.kube.environment import Environment
+from trainguard.resources.kube.pod_spec import Container
 from trainguard.resources.workloads import PodSet
 
 

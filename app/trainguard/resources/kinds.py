@@ -232,11 +232,6 @@ JOBS = CURRENT_JOBS + LEGACY_JOBS
 RUNTIMES = (TRAINING_RUNTIME, CLUSTER_TRAINING_RUNTIME)
 KINDS: tuple[Kind, ...] = (*JOBS, *RUNTIMES, TRAIN_JOB)
 
-# Subjects of rules that are not submitted objects in their own right.
-LAUNCH = replace(TRAIN_JOB, name="TrainJob with its runtime")
-SCALE = Kind(group="autoscaling", name="Scale")
-UNREADABLE = Kind(name="every kind")
-
 _BY_NAME = {(kind.api_version, kind.name): kind for kind in KINDS}
 
 

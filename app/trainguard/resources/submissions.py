@@ -1,51 +1,51 @@
 """One request to store an object, read into views."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import msgspec
 
 from trainguard.findings import Problem, at
-from trainguard.resources.job_spec import job_view
-from trainguard.resources.jobs import Job
-from trainguard.resources.kinds import SCALE, TRAIN_JOB, UNREADABLE, JobKind, Kind
-from trainguard.resources.limits import TooLargeError, require_few_values
-from trainguard.resources.reading import decode_untyped, read_view
+from trainguard.resources.kinds import JobKind, Kind
+from trainguard.resources.kube.decoding import decode_untyped, read_view
+from trainguard.resources.kube.views import Json, View
+from trainguard.resources.operator.scales import Scale, ScaleView
+from trainguard.resources.readers import Resource, Unreadable, read_resource
 from trainguard.resources.references import Reference
-from trainguard.resources.runtime_spec import RuntimeView
-from trainguard.resources.runtimes import Runtime
-from trainguard.resources.scales import Scale, ScaleView
-from trainguard.resources.trainjobs import TrainJob, TrainJobView
-from trainguard.resources.views import NO_METADATA, Json, Metadata, View
+from trainguard.resources.trainer.trainjobs import TrainJob
 
 
-@dataclass
-class Unreadable:
-    """An object that no other rule can judge."""
-
-    metadata: Metadata = NO_METADATA
-    wrong_types: list[Problem] = field(default_factory=list)
-    excess: str = ""
-
-
-Resource = Job | Runtime | TrainJob | Scale | Unreadable
-
-
-@dataclass(slots=True)
-class Submission:
-    kind: Kind
+class Submission(NamedTuple):
+    # For a write to /scale, the job's. None if the object does not say what it is.
+    kind: Kind | None
     namespace: str
+    source: Json
+    # Without the fields of `wrong_types`.
     new: Resource
     old: Resource | None = None
+    wrong_types: list[Problem] = []
     # An update that leaves `spec` alone.
     is_untouched: bool = False
 
     @property
+    def kind_name(self) -> str:
+        return "Scale" if isinstance(self.new, Scale) else self.kind.name if self.kind else "other"
+
+    @property
     def reference(self) -> Reference | None:
         """The object to fetch before validating."""
-        if isinstance(self.new, TrainJob | Scale) and not self.is_untouched:
-            return self.new.reference
-        return None
+        if isinstance(self.new, Scale):
+            # A stored count above zero proves that the role exists, so the job need not be read.
+            return self.new.reference if self.new.old_replicas <= 0 else None
+        return self.new.reference if isinstance(self.new, TrainJob) and not self.is_untouched else None
+
+
+@dataclass(frozen=True)
+class WrittenObject:
+    """An object as a file has it, before the API server has refused or dropped any field."""
+
+    kind: Kind
+    value: dict[str, Any]
 
 
 def read_submission(kind: Kind, source: Json, old_source: Json | None = None, namespace: str = "") -> Submission:
@@ -58,39 +58,17 @@ def read_submission(kind: Kind, source: Json, old_source: Json | None = None, na
         # Views that differ settle it. Equal views may still hide a change in a field that they skip.
         same_views = getattr(new, "spec", None) == getattr(old, "spec", None)
         is_untouched = same_views and _same_spec(source, old_source)
-        if isinstance(new, Job) and isinstance(old, Job):
-            new.old = old
-        if isinstance(new, TrainJob) and isinstance(old, TrainJob):
-            new.old = old
-    if wrong_types:
-        new, old = Unreadable(new.metadata, wrong_types), None
-    return Submission(kind, namespace or new.metadata.namespace, new, old, is_untouched)
+    return Submission(kind, namespace or new.metadata.namespace, source, new, old, wrong_types, is_untouched)
 
 
 def read_scale(parent: JobKind, source: Json, old_source: Json | None, namespace: str) -> Submission:
     view, wrong_types = read_view(ScaleView, source)
     old, _ = read_view(ScaleView, old_source or b"{}")
-    new = Unreadable(view.metadata, wrong_types) if wrong_types else Scale(parent, view, old, namespace)
-    return Submission(SCALE, namespace, new)
+    return Submission(parent, namespace, source, Scale(parent, view, old, namespace), wrong_types=wrong_types)
 
 
 def without_kind(field_name: str, message: str, namespace: str) -> Submission:
-    return Submission(UNREADABLE, namespace, Unreadable(wrong_types=[Problem(at(field_name), message)]))
-
-
-def read_resource(kind: Kind, source: Json, namespace: str) -> tuple[Resource, list[Problem]]:
-    try:
-        require_few_values(source)
-        if isinstance(kind, JobKind):
-            job, wrong_types = read_view(job_view(kind), source)
-            return Job.of(kind, job, namespace), wrong_types
-        if kind is TRAIN_JOB:
-            train_job, wrong_types = read_view(TrainJobView, source)
-            return TrainJob(train_job, namespace), wrong_types
-        runtime, wrong_types = read_view(RuntimeView, source)
-        return Runtime.of(runtime), wrong_types
-    except TooLargeError as error:
-        return Unreadable(excess=str(error)), []
+    return Submission(None, namespace, b"{}", Unreadable(), wrong_types=[Problem(at(field_name), message)])
 
 
 class _SpecOnly(View, frozen=True):

@@ -1,18 +1,20 @@
-"""What jobs and runtimes have in common: sets of identical pods."""
+"""The one view of every kind's pods: which sets, how many of each, from what template, and which run at once."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 from trainguard.findings import FieldPath, Place
-from trainguard.resources.commands import Command
-from trainguard.resources.limits import MOST_CONTAINERS, require_at_most
-from trainguard.resources.pod_spec import Container, PodTemplate, Resources
-from trainguard.resources.views import Metadata
+from trainguard.resources.commands.command import Command
+from trainguard.resources.kube.pod_spec import Container, PodTemplate, Resources
+from trainguard.resources.kube.sizes import MAX_CONTAINERS, require_at_most
+from trainguard.resources.kube.views import Metadata
 
 
 class PodSet:
-    """The pods made from one template: a job's role, or a runtime's step."""
+    """The pods made from one template: a job's role, or a JobSet's step."""
 
+    # False for a role that the controller ignores.
+    gets_pods = True
     # A batch Job's template is validated as it stands, before a LimitRange or Pod webhook can complete it.
     made_by_batch_job = False
     # What the controller appends to the template.
@@ -71,10 +73,24 @@ class PodSet:
 class Workload:
     """An object that leads to pods."""
 
+    is_suspended = False
+    # The controller that the object names as its own, if it names one.
+    managed_by: str | None = None
+
     def __init__(self, metadata: Metadata, pod_sets: Sequence[PodSet]) -> None:
         self.metadata = metadata
         self.name = metadata.final_name
         self.pod_sets = pod_sets
         self.pod_count = sum([pods.count for pods in pod_sets if pods.count > 0])
         self.containers = [(pods, container) for pods in pod_sets for container in pods.containers]
-        require_at_most(MOST_CONTAINERS, len(self.containers), "containers")
+        require_at_most(MAX_CONTAINERS, len(self.containers), "containers")
+
+    @property
+    def stages(self) -> Sequence[Sequence[PodSet]]:
+        """The pod sets that run at once, in the order in which those groups run."""
+        return [[pods for pods in self.pod_sets if pods.gets_pods]]
+
+    def count_range(self, pods: PodSet) -> tuple[int, int]:
+        """The fewest pods of a set with which the job runs, and the most that it may grow to."""
+        count = max(pods.count, 0)
+        return count, count

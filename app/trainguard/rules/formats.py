@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from trainguard.findings import Place, Problem
 from trainguard.text import quote, suggest
 
-LONGEST_LABEL = 63
+MAX_LABEL_LENGTH = 63
 
 is_dns_label = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?").fullmatch
 has_label_characters = re.compile(r"[a-z0-9][-a-z0-9]*+(?<!-)").fullmatch

@@ -1,38 +1,68 @@
 """How a function becomes a rule."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from inspect import Parameter, signature
 from typing import Any, NamedTuple, TypeVar
 
+from trainguard.context import Context
 from trainguard.findings import Problem, Severity
-from trainguard.resources.kinds import JOBS, LAUNCH, RUNTIMES, Kind
+from trainguard.resources.kinds import JOBS, RUNTIMES, Kind
+from trainguard.resources.questions import Question
+from trainguard.resources.trainer.resolved import ResolvedTrainJob
 
-Check = TypeVar("Check", bound=Callable[[Any], Iterator[Problem]])
+# A kind, or the class of a subject that is not stored as such: ResolvedTrainJob, Scale, Unreadable or WrittenObject.
+Target = Kind | type
+Check = TypeVar("Check", bound=Callable[..., Iterator[Problem]])
+Asks = Callable[[Any, Context[Any]], Iterable[Question[Any]]]
 
 DENY, WARN, IGNORE = Severity.DENY, Severity.WARN, Severity.IGNORE
-JOBSETS = (*RUNTIMES, LAUNCH)
-WORKLOADS = (*JOBS, *JOBSETS)
+# Subjects that are a Runtime, a JobSet and a Workload.
+TRAINER_RUNTIMES: tuple[Target, ...] = (*RUNTIMES, ResolvedTrainJob)
+JOBSETS: tuple[Target, ...] = TRAINER_RUNTIMES
+WORKLOADS: tuple[Target, ...] = (*JOBS, *JOBSETS)
+# The workloads that make pods, which a runtime alone does not.
+POD_MAKERS: tuple[Target, ...] = tuple(target for target in WORKLOADS if target not in RUNTIMES)
 
 
 class Rule(NamedTuple):
     id: str
     severity: Severity
-    kinds: tuple[Kind, ...]
-    # Its docstring is the rule's documentation: a summary, what goes wrong, and a paragraph "Fix: ...".
-    check: Callable[[Any], Iterator[Problem]]
+    kinds: tuple[Target, ...]
+    # Its docstring is the rule's page: a summary, what goes wrong, and a paragraph "Fix: ...".
+    check: Callable[..., Iterator[Problem]]
+    takes_context: bool = False
+    asks: Asks | None = None
+    judges_updates: bool = False
+
+    def problems(self, subject: object, context: Context[Any]) -> Iterator[Problem]:
+        return self.check(subject, context) if self.takes_context else self.check(subject)
 
 
 RULES: dict[str, Rule] = {}
 
 
-def rule(rule_id: str, severity: Severity, *kinds: Kind) -> Callable[[Check], Check]:
+def rule(
+    rule_id: str, severity: Severity, *kinds: Target, asks: Asks | None = None, judges_updates: bool = False
+) -> Callable[[Check], Check]:
+    """Register a generator of problems. It takes its subject, and a Context if it has a second parameter.
+
+    `asks` gives the rule's questions for the cluster, and is called again when there are new answers. Such a rule
+    runs only with a cluster, and never denies an update. With `judges_updates` the rule itself compares its subject
+    with `context.old`: no stored fault excuses it, and it may deny any update.
+    """
+
     def register(check: Check) -> Check:
         if rule_id in RULES:
             raise ValueError(f"two rules have the id {rule_id}")
-        RULES[rule_id] = Rule(rule_id, severity, kinds, check)
+        required = [p for p in signature(check).parameters.values() if p.default is Parameter.empty]
+        RULES[rule_id] = Rule(rule_id, severity, kinds, check, len(required) > 1, asks, judges_updates)
+        rules_for.cache_clear()
         return check
 
     return register
 
 
-def rules_for(kind: Kind) -> tuple[Rule, ...]:
+@cache
+def rules_for(kind: Target) -> tuple[Rule, ...]:
     return tuple(entry for entry in RULES.values() if kind in entry.kinds)

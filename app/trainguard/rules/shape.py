@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 
 from trainguard.findings import Problem, at
-from trainguard.resources.jobs import Job
-from trainguard.resources.kinds import CURRENT_JOBS, UNREADABLE
-from trainguard.resources.submissions import Unreadable
+from trainguard.resources.kinds import CURRENT_JOBS
+from trainguard.resources.operator.jobs import Job
+from trainguard.resources.readers import Unreadable
 from trainguard.rules.registry import DENY, WARN, rule
 
 
-@rule("wrong-type", DENY, UNREADABLE)
+@rule("wrong-type", DENY, Unreadable)
 def wrong_type(unreadable: Unreadable) -> Iterator[Problem]:
     """A field that Trainguard reads has the wrong type, or a number is out of range.
 
-    The schema refuses the object, or the controller cannot decode it. Other rules wait until it is mended.
+    The schema refuses the object, or the controller cannot decode it. Other rules wait until it is corrected.
 
     Fix: Correct the value. In YAML, quote strings that look like numbers or booleans.
     """
     yield from unreadable.wrong_types
 
 
-@rule("object-too-large", DENY, UNREADABLE)
+@rule("object-too-large", DENY, Unreadable)
 def object_too_large(unreadable: Unreadable) -> Iterator[Problem]:
     """The object has more than 1,000 roles, steps or patches, 60,000 containers or 750,000 values.
 

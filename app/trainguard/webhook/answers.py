@@ -11,17 +11,17 @@ from trainguard.findings import Finding
 from trainguard.text import printable, shorten
 from trainguard.webhook.reviews import Review
 
-MOST_DENIALS = 50
+MAX_DENIALS = 50
 # The API server passes 4,096 characters of warnings for a whole request, so both routes share 20 of 200.
-LONGEST_WARNING = 200
-MOST_MUTATION_WARNINGS = 6
-MOST_RULE_WARNINGS = 14
+MAX_WARNING_LENGTH = 200
+MAX_MUTATION_WARNINGS = 6
+MAX_RULE_WARNINGS = 14
 
 _encode = msgspec.json.Encoder().encode
 
 
 def mutation_answer(review: Review, mutated: Mutated) -> bytes:
-    response = _response(review, mutated.verdict, MOST_MUTATION_WARNINGS)
+    response = _response(review, mutated.verdict, MAX_MUTATION_WARNINGS)
     if mutated.patch:
         # Bytes are written as base64.
         response |= {"patchType": "JSONPatch", "patch": _encode(mutated.patch)}
@@ -30,7 +30,7 @@ def mutation_answer(review: Review, mutated: Mutated) -> bytes:
 
 
 def validation_answer(review: Review, verdict: Verdict) -> bytes:
-    return _wrap(review, _response(review, verdict, MOST_RULE_WARNINGS))
+    return _wrap(review, _response(review, verdict, MAX_RULE_WARNINGS))
 
 
 def rule_ids(findings: Iterable[Finding]) -> list[str]:
@@ -51,13 +51,13 @@ def _response(review: Review, verdict: Verdict, most_warnings: int) -> dict[str,
         annotations["denied-rules"] = ",".join(rule_ids(denials))
     if warnings := verdict.warnings:
         shown, rest = _capped(warnings, most_warnings, verdict.is_partial, "warnings")
-        response["warnings"] = [finding.within(LONGEST_WARNING) for finding in shown] + rest
+        response["warnings"] = [finding.within(MAX_WARNING_LENGTH) for finding in shown] + rest
         annotations["warned-rules"] = ",".join(rule_ids(warnings))
     return response | {"auditAnnotations": annotations}
 
 
 def _status(review: Review, denials: list[Finding], is_partial: bool) -> dict[str, Any]:
-    shown, rest = _capped(denials, MOST_DENIALS, is_partial, "faults")
+    shown, rest = _capped(denials, MAX_DENIALS, is_partial, "faults")
     message = "\n".join([*map(str, shown), *rest])
     if review.is_update or review.submission is None:
         # After a 422, `kubectl apply --force` would delete the object and try to create it again.
@@ -66,8 +66,8 @@ def _status(review: Review, denials: list[Finding], is_partial: bool) -> dict[st
     causes = [(f.field, f"{f.message} [{f.rule}]") for f in shown] + [("spec", line) for line in rest]
     kind, metadata = review.submission.kind, review.submission.new.metadata
     details = {
-        "group": kind.group,
-        "kind": kind.name,
+        "group": kind.group if kind else "",
+        "kind": review.submission.kind_name,
         "name": printable(shorten(metadata.name or metadata.generate_name, 253)),
         "causes": [{"reason": "FieldValueInvalid", "field": field, "message": text} for field, text in causes],
     }

@@ -7,7 +7,7 @@ from typing import Any
 from starlette.types import Receive, Scope
 
 # The API server takes objects of up to 3 MiB, and an update carries two.
-LARGEST_BODY = 7 * 2**20
+MAX_BODY_BYTES = 7 * 2**20
 # The API server sends a body at once. A client that does not is not given the memory for long.
 PATIENCE_SECONDS = 1.5
 _TICKS = 6
@@ -62,14 +62,14 @@ class BodyReader:
 async def _read(scope: Scope, receive: Receive) -> bytes:
     declared = int(dict(scope["headers"]).get(b"content-length", 0))
     chunks, size = [], 0
-    while declared <= LARGEST_BODY:
+    while declared <= MAX_BODY_BYTES:
         message = await receive()
         if message["type"] != "http.request":
             raise BadRequestError("the client hung up before the end of the body")
         size += len(message["body"])
-        if size > LARGEST_BODY:
+        if size > MAX_BODY_BYTES:
             break
         chunks.append(message["body"])
         if not message["more_body"]:
             return b"".join(chunks)
-    raise BadRequestError(f"the body is larger than the limit of {LARGEST_BODY // 2**20} MiB", 413)
+    raise BadRequestError(f"the body is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB", 413)

@@ -14,7 +14,7 @@ _LOGGED = ("denied", "would_deny", "patched")
 
 def report(route: str, review: Review, verdict: Verdict, mutations: Collection[str] = ()) -> None:
     submission, outcome = review.submission, _outcome(verdict, bool(mutations))
-    metrics.reviews(route, submission.kind.name if submission else "other", outcome).inc()
+    metrics.reviews(route, submission.kind_name if submission else "other", outcome).inc()
     for finding in verdict.findings:
         metrics.findings(finding.rule, finding.severity).inc()
     for rule, error in verdict.failures:
@@ -26,7 +26,7 @@ def report(route: str, review: Review, verdict: Verdict, mutations: Collection[s
             outcome,
             uid=review.uid,
             operation="UPDATE" if review.is_update else "CREATE",
-            kind=submission.kind.name,
+            kind=submission.kind_name,
             namespace=shorten(submission.namespace, 63),
             name=shorten(metadata.name or metadata.generate_name, 253),
             rules=list(mutations) or rule_ids(verdict.denials or verdict.findings),

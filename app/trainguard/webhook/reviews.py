@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 
 from trainguard.resources.kinds import KINDS, JobKind, find_kind, jobs_where
-from trainguard.resources.reading import decode_untyped, wrong_type
+from trainguard.resources.kube.decoding import decode_untyped, wrong_type
+from trainguard.resources.kube.views import View
 from trainguard.resources.submissions import Submission, read_scale, read_submission, without_kind
-from trainguard.resources.views import View
 from trainguard.text import printable, shorten
 from trainguard.webhook.body import BadRequestError
 

@@ -1,19 +1,22 @@
-required-container:
-  - {expect: deny, base: torch-runtime, set: {node.pod.containers: []}, says: '"node" (found none)'}
-  - {expect: deny, base: mpi-runtime, set: {node.pod.containers: []}}
-  - {expect: deny, base: mx, set: {Server.main.name: server}, says: mxnet}
-  - {expect: deny, base: mpi-v2, set: {Worker.template: null}}
-  - {expect: deny, base: legacy, set: {2.template: null}}
-  - {expect: quiet, base: first-legacy, set: {2.template: null}}
-  - {expect: quiet, base: mpi-runtime, set: {node.main.name: sshd}}
+gang-with-depends-on:
+  - {expect: warn, base: torch-runtime, set: {spec.podGroupPolicy.volcano: {}, spec.template.spec.startupPolicy.startupPolicyOrder: InOrder}}
+  - {expect: quiet, base: torch-runtime, set: {spec.podGroupPolicy.volcano: {}}}
+volcano-queue-empty:
+  - {expect: deny, base: trainjob, runtimeSet: &no-queue {spec.podGroupPolicy.volcano: {}, spec.template.metadata.annotations: {scheduling.volcano.sh/queue-name: ""}}}
+  - {expect: quiet, base: trainjob, set: {spec.annotations: {scheduling.volcano.sh/queue-name: a}}, runtimeSet: *no-queue}
+mpi-steps-missing:
+  - {expect: deny, base: trainjob, runtime: mpi-runtime, runtimeSet: {node.name: workers}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.numNodes: 1}, runtime: mpi-runtime, runtimeSet: {node.name: workers}}
+mpi-success-policy:
+  - {expect: warn, base: mpi-runtime, set: {spec.template.spec.successPolicy: null}}
+  - {expect: quiet, base: mpi-runtime, set: {spec.template.spec.successPolicy: {operator: Any}}}
+mpi-image-launcher-only:
+  - {expect: warn, base: trainjob, set: {spec.trainer.image: "train:2"}, runtime: mpi-runtime}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.image: "train:1"}, runtime: mpi-runtime}
 step-replicas:
   - {expect: deny, base: torch-runtime, set: {dataset-initializer.replicas: 2}}
   - {expect: deny, base: mpi-runtime, set: {node.replicas: -1}}
   - {expect: quiet, base: mpi-runtime, set: {node.replicas: 2}}
-step-name-invalid:
-  - {expect: deny, base: mpi-runtime, set: {node.name: Node}}
-  - {expect: deny, base: mpi-runtime, set: {node.name: launcher}, says: two replicatedJobs}
-  - {expect: quiet, base: mpi-runtime, set: {node.name: 1st}}
 trainer-step-missing:
   - expect: warn
     base: torch-runtime
@@ -40,29 +43,6 @@ flux-installer-reserved:
 runtime-deprecated:
   - {expect: warn, base: trainjob, runtimeSet: {metadata.labels: &deprecated {trainer.kubeflow.org/support: deprecated}}}
   - {expect: quiet, base: trainjob, set: {metadata.labels: *deprecated}}
-depends-on-later-job:
-  - {expect: deny, base: mpi-runtime, set: {launcher.dependsOn: [{name: nodes, status: Ready}]}, says: did you mean "node"}
-  - {expect: deny, base: trainjob, runtimeSet: {node.dependsOn: [{name: node, status: Ready}]}, says: spec.runtimeRef}
-  - {expect: quiet, base: mpi-runtime, set: {launcher.dependsOn: [{name: node, status: Ready}]}}
-jobset-target-unknown:
-  - {expect: deny, base: torch-runtime, set: {spec.template.spec.failurePolicy.rules: [{name: a, action: FailJobSet, targetReplicatedJobs: [b]}]}}
-  - {expect: deny, base: torch-runtime, set: {spec.template.spec.coordinator.replicatedJob: master}}
-  - {expect: quiet, base: torch-runtime, set: {spec.template.spec.successPolicy: {operator: All, targetReplicatedJobs: []}}}
-coordinator-index:
-  - {expect: deny, base: trainjob, runtimeSet: {spec.template.spec.coordinator: &third {replicatedJob: node, podIndex: 2}}}
-  - {expect: deny, base: torch-runtime, set: {spec.template.spec.coordinator: {replicatedJob: node, jobIndex: 1}}}
-  - {expect: quiet, base: torch-runtime, set: {spec.template.spec.coordinator: *third}}
-failure-rule-invalid:
-  - {expect: deny, base: torch-runtime, set: {spec.template.spec.failurePolicy.rules: [{name: a-b, action: FailJobSet}]}}
-  - {expect: deny, base: torch-runtime, set: {spec.template.spec.failurePolicy.rules: [{name: a, action: FailJobSet, onJobFailureReasons: [OOM]}]}}
-  - {expect: quiet, base: torch-runtime, set: {spec.template.spec.failurePolicy.rules: [{name: a_b, action: FailJobSet}]}}
-subdomain-invalid:
-  - {expect: deny, base: mpi-runtime, set: {spec.template.spec.network.subdomain: a.b}}
-  - {expect: quiet, base: mpi-runtime, set: {spec.template.spec.network.subdomain: a-b}}
-volume-claim-invalid:
-  - {expect: deny, base: torch-runtime, set: {spec.template.spec.volumeClaimPolicies: [{templates: [{metadata: {name: initializer}}]}]}}
-  - {expect: deny, base: trainjob, runtimeSet: {spec.template.spec.volumeClaimPolicies: &claim [{templates: [{metadata: {name: a}}]}]}}
-  - {expect: quiet, base: torch-runtime, set: {spec.template.spec.volumeClaimPolicies: *claim}}
 runtime-missing:
   - {expect: deny, base: trainjob, set: {metadata.namespace: team}, runtime: missing, says: TrainingRuntime "demo" in namespace "team"}
   - {expect: deny, base: trainjob, set: {spec.runtimeRef.kind: TrainRuntime}, says: did you mean "TrainingRuntime"}
@@ -92,11 +72,6 @@ trainjob-reserved-env:
 runtime-env-overridden:
   - {expect: warn, base: trainjob, runtimeSet: {node.main.env: [{name: PET_MASTER_PORT, value: "1"}]}}
   - {expect: quiet, base: trainjob, runtimeSet: {node.main.env: [{name: PET_MASTER_PORT, value: "29500"}]}}
-trainjob-without-trainer:
-  - {expect: warn, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy: {numNodes: 2, jax: {}}}, says: num_nodes=}
-  - {expect: quiet, base: trainjob, set: {spec.trainer: {}}}
-  - {expect: quiet, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy.numNodes: 1}}
-  - {expect: quiet, base: trainjob, set: {spec.trainer: null}, runtimeSet: {node.main.env: [{name: PET_NNODES, value: "2"}]}}
 flux-without-num-nodes:
   - {expect: warn, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy: {flux: {}}}}
   - {expect: quiet, base: trainjob, runtimeSet: {spec.mlPolicy: {flux: {}}}}

@@ -1,0 +1,23 @@
+"""Which policy applies to a submission."""
+
+from typing import Any
+
+from trainguard.policy import Policy
+from trainguard.resources.questions import Answers, NamespaceLabels, Question
+from trainguard.resources.submissions import Submission
+
+
+def is_left_alone(submission: Submission, policy: Policy) -> bool:
+    return submission.is_untouched or policy.is_exempt(submission.namespace)
+
+
+def policy_questions(submission: Submission, policy: Policy) -> list[Question[Any]]:
+    """All that `mutate` needs to know."""
+    if policy.needs_labels(submission.namespace) and not is_left_alone(submission, policy):
+        return [NamespaceLabels(submission.namespace)]
+    return []
+
+
+def policy_in_force(submission: Submission, policy: Policy, answers: Answers) -> Policy:
+    labels = answers.get(NamespaceLabels(submission.namespace)) if answers else None
+    return policy.in_namespace(submission.namespace, labels)

@@ -1,0 +1,1 @@
+"""A JobSet, alone or inside a runtime."""

@@ -1,0 +1,1 @@
+"""What all kinds share: metadata, pod specs, quantities, merging and decoding."""

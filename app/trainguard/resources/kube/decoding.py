@@ -1,0 +1,112 @@
+"""Reading JSON into a view, and naming each field that does not fit."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from trainguard.findings import FieldPath, Problem, at
+from trainguard.resources.kube.views import Json, View
+from trainguard.text import quote
+
+V = TypeVar("V", bound=View)
+# What a field accepts: each JSON type, with what is then asked of its inside. None accepts anything.
+_Shape = dict[type, Any] | None
+
+_MAX_WRONG_TYPES = 1000
+_NAMES = {
+    dict: "an object",
+    list: "a list",
+    str: "a string",
+    int: "an integer",
+    float: "a number",
+    bool: "true or false",
+}
+_SCALARS = {inspect.StrType: str, inspect.FloatType: float, inspect.BoolType: bool}
+# The hook reads 1e999 as infinity, which would otherwise fail the whole document.
+_UNTYPED = msgspec.json.Decoder(float_hook=float)
+
+
+def read_view(view: type[V], source: Json) -> tuple[V, list[Problem]]:
+    """The view, and the wrongly typed fields that were left out of it. As in Go, null means unset."""
+    try:
+        return _decoder(view)(source), []
+    except msgspec.ValidationError:
+        # The decoder stops at the first fault, and does not name the keys of maps.
+        wrong_types: list[Problem] = []
+        sound = _sift(decode_untyped(source), _shape_of(view), (), wrong_types)
+        return msgspec.convert(sound or {}, view), wrong_types
+
+
+def decode_untyped(source: Json) -> Any:
+    try:
+        return _UNTYPED.decode(source)
+    except msgspec.ValidationError as error:  # an integer of thousands of digits
+        raise msgspec.DecodeError(str(error)) from None
+
+
+def wrong_type(value: object, wanted: str) -> str:
+    if isinstance(value, str):
+        if any(mark in value for mark in ("{{", "$", "%", "<")):
+            return f"must be {wanted}, but {quote(value)} looks like a template placeholder; render it first"
+        return f"must be {wanted}, not the string {quote(value)}; correct the value or its quoting"
+    if isinstance(value, dict | list):
+        return f"must be {wanted}, not {'a list' if isinstance(value, list) else 'an object'}; correct it"
+    fix = "put it in quotes" if value is not None and wanted == "a string" else "correct it"
+    return f"must be {wanted}, not {msgspec.json.encode(value)[:40].decode()}; {fix}"
+
+
+@cache
+def _decoder(view: type[View]) -> Callable[[Json], Any]:
+    return msgspec.json.Decoder(view).decode
+
+
+@cache
+def _shape_of(view: type[View]) -> _Shape:
+    return _shape(inspect.type_info(view))
+
+
+def _shape(declared: inspect.Type) -> _Shape:
+    match declared:
+        case inspect.UnionType():
+            return {kind: inside for option in declared.types for kind, inside in (_shape(option) or {}).items()}
+        case inspect.StructType():
+            return {dict: {field.encode_name: _shape(field.type) for field in declared.fields}}
+        case inspect.DictType():
+            return {dict: {None: _shape(declared.value_type)}}
+        case inspect.VarTupleType():
+            return {list: _shape(declared.item_type)}
+        case inspect.IntType(ge=int(least), le=int(most)):
+            return {int: range(least, most + 1)}
+    return {_SCALARS[type(declared)]: None} if type(declared) in _SCALARS else None
+
+
+def _sift(value: Any, shape: _Shape, path: FieldPath, wrong_types: list[Problem]) -> Any:
+    """A copy of `value` without nulls and wrongly typed parts. Recursion follows the view, not the input."""
+    if shape is None:
+        return value
+    kind = type(value)
+    if kind not in shape or (kind is int and value not in shape[int]):
+        if len(wrong_types) < _MAX_WRONG_TYPES:
+            wrong_types.append(Problem(at(*path or ("object",)), _fault(value, shape)))
+        return None
+    inside = shape[kind]
+    if kind is list:
+        items = [_sift(item, inside, (*path, i), wrong_types) for i, item in enumerate(value)]
+        return [item for item in items if item is not None]
+    if kind is dict:
+        sound = {}
+        for key, item in value.items():
+            member = inside.get(key) or inside.get(None)  # None stands for any key of a map
+            if item is not None and (item := _sift(item, member, (*path, key), wrong_types)) is not None:
+                sound[key] = item
+        return sound
+    return value
+
+
+def _fault(value: object, shape: dict[type, Any]) -> str:
+    if type(value) in shape:
+        return f"is out of range, so the controller cannot read it; stay within {shape[int][-1]:,}"
+    return wrong_type(value, " or ".join(_NAMES[kind] for kind in shape))

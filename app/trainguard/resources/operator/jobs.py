@@ -1,0 +1,170 @@
+"""A job as its controller understands it: roles with their defaults applied, and what ends it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from trainguard.findings import Place, at
+from trainguard.resources.kinds import WORKER, JobKind, Rendezvous
+from trainguard.resources.kube.pod_spec import NO_TEMPLATE
+from trainguard.resources.kube.sizes import MAX_POD_SETS, require_at_most
+from trainguard.resources.operator.spec import Chief, JobView, ReplicaSpec, RunPolicy
+from trainguard.resources.workloads import PodSet, Workload
+
+DEFAULT_CHIEF = Chief("MASTER", 0)
+_NO_RUN_POLICY = RunPolicy()
+
+
+class Role(PodSet):
+    """`key` is the role as written, and `name` is the controller's spelling of it."""
+
+    def __init__(self, kind: JobKind, position: str | int, written: ReplicaSpec) -> None:
+        self.written = written
+        self.key = name = position if isinstance(position, str) else written.tf_replica_type or "MASTER"
+        if name not in kind.roles and kind.roles_ignore_case:
+            lower_case = name.lower()
+            name = next((role for role in kind.roles if role.lower() == lower_case), name)
+        count = written.replicas
+        if count is None:
+            count = kind.default_workers if name == WORKER else 1
+        path = ("spec", kind.replica_field, position)
+        super().__init__(name, count, written.template or NO_TEMPLATE, kind.container, path)
+        self.required_container = kind.container
+        self.is_known = name in kind.roles
+        self.gets_pods = self.is_known or kind.unknown_roles_run
+        self.made_by_batch_job = name == kind.batch_role
+        self.added_volumes = kind.added_volumes.get(name, ())
+        if kind.legacy:
+            self.restart_policy = self.spec.restart_policy or "OnFailure"
+        else:
+            default = "OnFailure" if self.made_by_batch_job else kind.default_restart
+            self.restart_policy = written.restart_policy or default
+
+
+class Ending(NamedTuple):
+    """Whose success is the job's: one pod of the role, all of them, or any."""
+
+    role: Role
+    quorum: Literal["chief", "all", "any"]
+    replica_index: int = 0
+
+    def as_policy(self) -> dict[str, object]:
+        if self.quorum == "chief":
+            return {"chief": {"replicaName": self.role.name, "replicaIndex": self.replica_index}}
+        return {self.quorum: self.role.name}
+
+
+class Job(Workload):
+    def __init__(self, kind: JobKind, view: JobView, namespace: str, roles: Sequence[Role]) -> None:
+        super().__init__(view.metadata, roles)
+        self.kind = kind
+        self.view = view
+        self.spec = view.spec
+        self.run_policy = view.spec.run_policy or _NO_RUN_POLICY
+        self.namespace = namespace
+        self.roles = roles
+        self.known_roles = {role.name: role for role in roles if role.is_known}
+        self.is_suspended = self.run_policy.suspend
+        self.managed_by = self.run_policy.managed_by
+        self.elastic = self.spec.elastic_policy if "elasticPolicy" in kind.spec_fields else None
+        self.torch_elastic = self.elastic if kind.rendezvous is Rendezvous.TORCH else None
+        self.ending = self._find_ending()
+
+    @classmethod
+    def of(cls, kind: JobKind, view: JobView, namespace: str) -> "Job":
+        written = view.spec.roles
+        require_at_most(MAX_POD_SETS, len(written), "roles")
+        entries = written.items() if isinstance(written, dict) else enumerate(written)
+        roles = [Role(kind, position, spec) for position, spec in entries]
+        return cls(kind, view, namespace or view.metadata.namespace or "default", roles)
+
+    def without(self, removed: Collection[Role]) -> "Job":
+        gone = set(removed)
+        return Job(self.kind, self.view, self.namespace, [role for role in self.roles if role not in gone])
+
+    def count_range(self, pods: PodSet) -> tuple[int, int]:
+        count = max(pods.count, 0)
+        if self.elastic is None or pods is not self.known_roles.get(WORKER):
+            return count, count
+        least, most = self.elastic_range
+        # The minimum is of all nodes, a Master included. The maximum bounds the autoscaler's count of workers.
+        return min(count, max(least - self.count("Master"), 0)), max(count, most)
+
+    @property
+    def elastic_range(self) -> tuple[int, int]:
+        """Each bound defaults to the other, and both to the number of workers."""
+        written = (self.elastic.min_replicas, self.elastic.max_replicas) if self.elastic else ()
+        bounds = [bound for bound in written if bound is not None] or [self.count(WORKER)]
+        return bounds[0], bounds[-1]
+
+    def count(self, role_name: str) -> int:
+        role = self.known_roles.get(role_name)
+        return max(role.count, 0) if role else 0
+
+    def roles_at(self) -> Place:
+        return at("spec", self.kind.replica_field)
+
+    def pod_name(self, role_name: str, index: int) -> str:
+        if self.kind.legacy:
+            return f"{self.name[:40]}-{role_name.lower()}-{self.spec.runtime_id or 'xxxx'}-{index}"
+        if role_name in self.kind.unnumbered_roles:
+            return f"{self.name}-{role_name.lower()}"
+        return f"{self.name}-{role_name.lower()}-{index}"
+
+    @property
+    def chief(self) -> Chief | None:
+        """A legacy job's chief, or None if its policy names none."""
+        policy = self.spec.termination_policy
+        return DEFAULT_CHIEF if policy is None else policy.chief
+
+    @property
+    def clean_pod_policy(self) -> str | None:
+        if self.run_policy.clean_pod_policy is None and "cleanPodPolicy" in self.kind.spec_fields:
+            return self.spec.clean_pod_policy
+        return self.run_policy.clean_pod_policy
+
+    @property
+    def is_tuning(self) -> bool:
+        return any(map(self.count, self.kind.tuner_roles))
+
+    @property
+    def required_roles(self) -> Mapping[str, str]:
+        """Each role that this job cannot do without, and what happens if it is missing."""
+        if self.torch_elastic:
+            return {WORKER: "elasticPolicy crashes the operator for every user"}
+        return {} if self.kind.required_roles and self.is_tuning else self.kind.required_roles
+
+    @property
+    def lacks_torch_master(self) -> bool:
+        """Whether several PyTorch workers would get no address at which to meet."""
+        return (
+            self.kind.rendezvous is Rendezvous.TORCH
+            and not self.torch_elastic
+            and "Master" not in self.known_roles
+            and self.count(WORKER) > 1
+        )
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the job may have running pods."""
+        return not (self.is_suspended or self.view.status.is_finished)
+
+    def _find_ending(self) -> Ending | None:
+        kind = self.kind
+        if kind.legacy:
+            chief = self.chief or Chief()
+            role = self.known_roles.get(chief.replica_name)
+            return Ending(role, "chief", chief.replica_index) if role else None
+        for name in kind.leaders:
+            if role := self.known_roles.get(name):
+                return Ending(role, "chief" if role.count <= 1 else "all")
+        workers = self.known_roles.get(WORKER)
+        if workers is None or kind.worker_quorum is None:
+            return None
+        if kind.worker_quorum == "sole":
+            others = (name for name in kind.roles if name != WORKER and name not in kind.tuner_roles)
+            return Ending(workers, "chief") if workers.count == 1 and not any(map(self.count, others)) else None
+        if self.torch_elastic:
+            return Ending(workers, "any")
+        if self.spec.success_policy == "AllWorkers":
+            return Ending(workers, "all")
+        return Ending(workers, kind.worker_quorum)

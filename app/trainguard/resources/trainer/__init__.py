@@ -1,0 +1,1 @@
+"""Runtimes, TrainJobs, and the two resolved together."""

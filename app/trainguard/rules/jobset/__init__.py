@@ -1,0 +1,3 @@
+"""Faults of a JobSet, alone or inside a runtime."""
+
+from trainguard.rules.jobset import jobs, references  # noqa: F401

@@ -1,0 +1,142 @@
+"""References within a runtime's JobSet. A bad one has the JobSet of every TrainJob refused."""
+
+import re
+from collections.abc import Iterator
+
+from trainguard.findings import Place, Problem
+from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.resources.trainer.resolved import ResolvedTrainJob
+from trainguard.rules.formats import MAX_LABEL_LENGTH, has_service_characters, is_dns_subdomain, repeats, unknown_value
+from trainguard.rules.registry import DENY, JOBSETS, rule
+from trainguard.text import quote, suggest
+
+_REFUSED = "the JobSet is refused"
+_FAILURE_REASONS = (
+    "BackoffLimitExceeded",
+    "DeadlineExceeded",
+    "FailedIndexes",
+    "MaxFailedIndexesExceeded",
+    "PodFailurePolicy",
+)
+_is_rule_name = re.compile(r"[A-Za-z](?:[\w,:]{0,126}\w)?", re.ASCII).fullmatch
+
+
+@rule("depends-on-later-job", DENY, *JOBSETS)
+def depends_on_later_job(jobset: JobSet) -> Iterator[Problem]:
+    """`dependsOn` names a job that is not listed earlier.
+
+    The JobSet is refused, or the job waits for itself.
+
+    Fix: Correct the name, or reorder the jobs.
+    """
+    earlier: dict[str, None] = {}
+    for step in jobset.steps:
+        for i, dependency in enumerate(step.written.depends_on):
+            if (name := dependency.name) not in earlier:
+                fix = "list that job first" if name in jobset.steps_by_name else suggest(name, earlier)
+                message = f"dependsOn names {quote(name)}, which is no earlier job, so {_REFUSED}; {fix}"
+                yield Problem(step.at("dependsOn", i), message)
+        earlier[step.name] = None
+
+
+@rule("jobset-target-unknown", DENY, *JOBSETS)
+def jobset_target_unknown(jobset: JobSet) -> Iterator[Problem]:
+    """`successPolicy`, a `failurePolicy` rule or `coordinator` names a job that does not exist.
+
+    The JobSet is refused.
+
+    Fix: Name one of the replicatedJobs.
+    """
+    for place, name in _job_references(jobset):
+        if name not in jobset.steps_by_name:
+            message = f"{'.'.join(place.owners[3:])} names {quote(name)}, which is no job here, so {_REFUSED}"
+            yield Problem(place, f"{message}; {suggest(name, jobset.steps_by_name)}")
+
+
+def _job_references(jobset: JobSet) -> Iterator[tuple[Place, str]]:
+    spec = jobset.jobset_spec
+    for name in dict.fromkeys(spec.success_policy.target_replicated_jobs):
+        yield jobset.jobset_at("successPolicy", "targetReplicatedJobs"), name
+    for i, failure_rule in enumerate(spec.failure_policy.rules):
+        for name in dict.fromkeys(failure_rule.target_replicated_jobs):
+            yield jobset.jobset_at("failurePolicy", "rules", i, "targetReplicatedJobs"), name
+    if spec.coordinator:
+        yield jobset.jobset_at("coordinator", "replicatedJob"), spec.coordinator.replicated_job
+
+
+@rule("coordinator-index", DENY, *JOBSETS)
+def coordinator_index(jobset: JobSet) -> Iterator[Problem]:
+    """`coordinator` points at a pod that its job will not have.
+
+    The JobSet is refused.
+
+    Fix: Lower `jobIndex` or `podIndex`, and keep the job Indexed.
+    """
+    coordinator = jobset.jobset_spec.coordinator
+    if coordinator is None or (step := jobset.steps_by_name.get(coordinator.replicated_job)) is None:
+        return
+    may_grow = step.main and step.may_be_overridden(step.main)
+    has_pod = coordinator.pod_index >= 0 and (may_grow or coordinator.pod_index < step.parallelism)
+    if not (0 <= coordinator.job_index < step.replicas and has_pod and step.is_indexed):
+        pod = f"pod {coordinator.pod_index} of Job {coordinator.job_index}"
+        message = f"the coordinator is {pod}, which {quote(step.name)} will not have, so {_REFUSED}"
+        yield Problem(jobset.jobset_at("coordinator"), f"{message}; use index 0 of an Indexed job")
+
+
+@rule("failure-rule-invalid", DENY, *JOBSETS)
+def failure_rule_invalid(jobset: JobSet) -> Iterator[Problem]:
+    """A `failurePolicy` rule has an invalid or repeated name, or an unknown failure reason.
+
+    The JobSet is refused.
+
+    Fix: Give each rule its own name, of letters, digits and `_`, and use a batch Job's reasons.
+    """
+    rules = jobset.jobset_spec.failure_policy.rules
+    repeated = {i for i, _ in repeats([failure_rule.name for failure_rule in rules])}
+    for i, failure_rule in enumerate(rules):
+        if (name := failure_rule.name) and (i in repeated or not _is_rule_name(name)):
+            message = f"the failure rule name {quote(name)} is invalid or repeated, so {_REFUSED}"
+            place = jobset.jobset_at("failurePolicy", "rules", i, "name")
+            yield Problem(place, f'{message}; use letters, digits and "_"')
+        for reason in failure_rule.on_job_failure_reasons:
+            if reason not in _FAILURE_REASONS:
+                place = jobset.jobset_at("failurePolicy", "rules", i, "onJobFailureReasons")
+                yield unknown_value(place, reason, _FAILURE_REASONS, _REFUSED)
+
+
+@rule("subdomain-invalid", DENY, *JOBSETS)
+def subdomain_invalid(jobset: JobSet) -> Iterator[Problem]:
+    """`network.subdomain` cannot name a Service.
+
+    The JobSet is refused.
+
+    Fix: Remove it, or use at most 63 lower-case letters, digits and hyphens, starting with a letter.
+    """
+    name = jobset.jobset_spec.network.subdomain
+    if name and (len(name) > MAX_LABEL_LENGTH or not has_service_characters(name)):
+        message = f"the subdomain {quote(name)} cannot name a Service, so {_REFUSED}; remove it"
+        yield Problem(jobset.jobset_at("network", "subdomain"), message)
+
+
+@rule("volume-claim-invalid", DENY, *JOBSETS)
+def volume_claim_invalid(jobset: JobSet) -> Iterator[Problem]:
+    """A `volumeClaimPolicies` template has a bad name, shares one with a volume, or is never mounted.
+
+    The JobSet is refused. A TrainJob's patch can add the mount, so that is judged with each TrainJob.
+
+    Fix: Give the claim its own name, and mount it without listing it under `volumes`.
+    """
+    if not jobset.claim_names:
+        return
+    taken = {volume.name for step in jobset.steps for volume in step.spec.volumes}
+    mounted = {mount.name for _, container in jobset.containers for mount in container.volume_mounts}
+    for name in jobset.claim_names:
+        if name in taken or not is_dns_subdomain(name):
+            fault, fix = "has an invalid name, or that of a volume or another claim", "rename one"
+        elif isinstance(jobset, ResolvedTrainJob) and name not in mounted:
+            fault, fix = "is never mounted", "mount it, or remove it"
+        else:
+            taken.add(name)
+            continue
+        message = f"the volume claim {quote(name)} {fault}, so {_REFUSED}; {fix}"
+        yield Problem(jobset.jobset_at("volumeClaimPolicies"), message)

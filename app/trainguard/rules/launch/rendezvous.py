@@ -1,0 +1,116 @@
+"""The variables through which a job's pods find each other."""
+
+from collections.abc import Iterator
+
+from trainguard.findings import Problem, at
+from trainguard.resources.kinds import (
+    PYTORCH_JOB,
+    WORKER,
+)
+from trainguard.resources.operator.jobs import Job
+from trainguard.resources.trainer.resolved import ResolvedTrainJob
+from trainguard.resources.trainer.runtimes import NODE, Runtime
+from trainguard.resources.workloads import PodSet
+from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, rule
+from trainguard.text import counted
+
+_OWN_RENDEZVOUS = ("rdzv", "--master-addr", "master-addr=", "standalone", "main-process-ip", "tcp://", "file://")
+
+
+def has_own_rendezvous(pods: PodSet, *variables: str) -> bool:
+    """Whether the command or one of these variables says where to meet."""
+    if pods.main and any(pods.main.variable(name) is not None for name in ("PET_RDZV_ENDPOINT", *variables)):
+        return True
+    return pods.command.mentions(*_OWN_RENDEZVOUS)
+
+
+@rule("workers-without-master", WARN, PYTORCH_JOB)
+def workers_without_master(job: Job) -> Iterator[Problem]:
+    """A PyTorchJob has several Workers, no Master and no `elasticPolicy`.
+
+    The pods get no rank or master address, so they never form a group, unless the command arranges its own.
+
+    Fix: Add a Master, or an `elasticPolicy`.
+    """
+    if job.lacks_torch_master:
+        workers = job.known_roles[WORKER]
+        if not has_own_rendezvous(workers, "MASTER_ADDR", "PET_MASTER_ADDR"):
+            message = f"with no Master, the {workers.count} workers get no MASTER_ADDR or RANK and never meet"
+            yield Problem(workers.at(), f"{message}; add a Master or elasticPolicy")
+
+
+@rule("elastic-range", DENY, PYTORCH_JOB)
+def elastic_range_invalid(job: Job) -> Iterator[Problem]:
+    """`elasticPolicy.minReplicas` is below 1 or above `maxReplicas`.
+
+    torchrun refuses the range at start-up. Unless the command is visibly torchrun with no `--nnodes` of its
+    own, the value may go unread, so this only warns.
+
+    Fix: Keep 1 <= minReplicas <= maxReplicas.
+    """
+    if job.torch_elastic and job.count(WORKER):
+        least, most = job.elastic_range
+        if not 0 < least <= most:
+            command = job.known_roles[WORKER].command
+            is_read = command.is_torchrun and "nnodes" not in command.options()
+            message = f"torchrun refuses the range {least}:{most}; keep 1 <= minReplicas <= maxReplicas"
+            yield Problem(at("spec", "elasticPolicy", "minReplicas"), message, only_warns=not is_read)
+
+
+@rule("elastic-too-few-pods", WARN, PYTORCH_JOB)
+def elastic_too_few_pods(job: Job) -> Iterator[Problem]:
+    """An elastic job has fewer pods than `minReplicas`, and no `metrics` by which to add more.
+
+    torchrun waits for the missing nodes until it times out.
+
+    Fix: Add Workers, or lower `minReplicas`.
+    """
+    if job.torch_elastic and job.count(WORKER) and not job.torch_elastic.metrics:
+        least, most = job.elastic_range
+        workers = job.known_roles[WORKER]
+        if job.pod_count < least <= most and "nnodes" not in workers.command.options():
+            message = f"torchrun waits for {least} nodes but the job has {counted(job.pod_count, 'pod')}"
+            yield Problem(workers.at("replicas"), f"{message}; add workers, or lower minReplicas")
+
+
+@rule("master-address-unreachable", WARN, *TRAINER_RUNTIMES)
+def master_address_unreachable(runtime: Runtime) -> Iterator[Problem]:
+    """A torch, JAX or XGBoost runtime changes something that the first node's address depends on.
+
+    Trainer always hands out `<job>-node-0-0.<job>`. With another name for the trainer step, a custom
+    `network.subdomain` or `enableDNSHostnames: false`, the nodes wait for a host that does not exist.
+
+    Fix: Name the step `node` and leave `network` alone, or give the command its own endpoint.
+    """
+    step, network = runtime.trainer_step, runtime.jobset_spec.network
+    if runtime.framework not in ("torch", "jax", "xgboost") or step is None:
+        return
+    job_name = runtime.name if isinstance(runtime, ResolvedTrainJob) else ""
+    if step.name != NODE:
+        place, fix = step.at("name"), 'name the step "node"'
+    elif network.subdomain not in ("", job_name):
+        place, fix = runtime.jobset_at("network", "subdomain"), "remove network.subdomain"
+    elif not network.enable_dns_hostnames:
+        place, fix = runtime.jobset_at("network", "enableDNSHostnames"), "remove enableDNSHostnames"
+    else:
+        return
+    never_dials = isinstance(runtime, ResolvedTrainJob) and step.count < 2 and not step.command.is_torchrun
+    if not never_dials and not has_own_rendezvous(step):
+        yield Problem(place, f"the nodes wait for <job>-node-0-0.<job>, which will not exist; {fix}")
+
+
+@rule("trainjob-without-trainer", WARN, ResolvedTrainJob)
+def trainjob_without_trainer(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """A TrainJob with no `spec.trainer` uses a torch or JAX runtime of several nodes.
+
+    Trainer then sets no rendezvous variables, so each pod trains alone and the job still succeeds.
+
+    Fix: Set `spec.trainer.numNodes` (`num_nodes=` in the SDK, which drops an empty `trainer`).
+    """
+    step = resolved.trainer_step
+    if resolved.job.spec.trainer or resolved.framework not in ("torch", "jax") or not step or step.count < 2:
+        return
+    own_variables = ("PET_NNODES", "PET_MASTER_ADDR", "MASTER_ADDR", "JAX_COORDINATOR_ADDRESS")
+    if not has_own_rendezvous(step, *own_variables) and not step.command.mentions("nnodes", "coordinator"):
+        message = f"without spec.trainer the {step.count} pods get no rendezvous variables and each trains alone"
+        yield Problem(at("spec"), f"{message}; set spec.trainer.numNodes (num_nodes=)")

@@ -1,0 +1,158 @@
+"""Which roles a job has, and how many replicas of each."""
+
+from collections.abc import Iterator
+
+from trainguard.context import Context
+from trainguard.findings import Problem
+from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
+from trainguard.resources.operator.jobs import Job
+from trainguard.resources.operator.zero_roles import zero_roles
+from trainguard.rules.formats import (
+    has_label_characters,
+    repeats,
+)
+from trainguard.rules.registry import DENY, rule
+from trainguard.text import listing, plain, quote, suggest
+
+
+@rule("role-unknown", DENY, *JOBS)
+def role_unknown(job: Job) -> Iterator[Problem]:
+    """A role's name is not one that the kind has.
+
+    The controller refuses the job or ignores the role. TFJob and MXJob start its pods but give them no part
+    in the job's success, so there this only warns. MPIJob and the legacy kinds are case-sensitive.
+
+    Fix: Rename the role.
+    """
+    for role in job.roles:
+        if not role.is_known:
+            runs = job.kind.unknown_roles_run
+            result = "its pods start, but cannot end the job" if runs else "it is refused or ignored"
+            message = f"{job.kind.name} has no role {quote(role.key)}: {result}"
+            yield Problem(role.at(), f"{message}; {suggest(role.key, job.kind.roles)}", only_warns=runs)
+
+
+@rule("role-twice", DENY, *JOBS)
+def role_twice(job: Job) -> Iterator[Problem]:
+    """Two roles have the same name, apart from letter case.
+
+    One silently replaces the other. A legacy job keeps both, with clashing pod names, so there this only warns.
+
+    Fix: Keep one of them.
+    """
+    if len(job.known_roles) < len(job.roles):
+        for position, _ in repeats([role.name.lower() for role in job.roles]):
+            role = job.roles[position]
+            if role.gets_pods:
+                message = f"the role {quote(role.name)} is given twice, and one hides the other; keep one"
+                yield Problem(role.at(), message, only_warns=job.kind.legacy)
+
+
+@rule("role-missing", DENY, *JOBS)
+def role_missing(job: Job) -> Iterator[Problem]:
+    """The job has no roles, or lacks one that it cannot run without.
+
+    XGBoostJob needs a Master, MPIJob a Launcher, and MXJob a Worker. A PyTorchJob with `elasticPolicy` and no
+    Worker crashes the operator.
+
+    Fix: Add the role.
+    """
+    if not job.roles:
+        message = f"the job has no roles, so nothing runs; add replicas of {listing(job.kind.roles)}"
+        yield Problem(job.roles_at(), message)
+        return
+    for name, consequence in job.required_roles.items():
+        if name not in job.known_roles:
+            yield Problem(job.roles_at(), f"without a {name} role, {consequence}; add one")
+
+
+@rule("job-never-ends", DENY, *(kind for kind in CURRENT_JOBS if kind.worker_quorum and kind.leaders))
+def job_never_ends(job: Job) -> Iterator[Problem]:
+    """The job has no role whose success ends it.
+
+    Its pods run, and hold their resources, until someone deletes the job. An MXJob that tunes only warns.
+
+    Fix: Add a role that can end the job, or correct a misspelt one.
+    """
+    if job.roles and job.ending is None:
+        workers = "a single Worker" if job.kind.worker_quorum == "sole" else WORKER
+        found, needed = listing([role.key for role in job.roles]), ", ".join(job.kind.leaders)
+        message = f"none of {found} can end the job, so it never succeeds; it needs {needed} or {workers}"
+        yield Problem(job.roles_at(), message, only_warns=job.is_tuning)
+
+
+@rule("two-chiefs", DENY, *jobs_where(lambda kind: kind.single_roles))
+def two_chiefs(job: Job) -> Iterator[Problem]:
+    """A role that leads the job has several replicas, or a TFJob has both a Chief and a Master.
+
+    The framework accepts one leader, so the job is refused or its processes fail at start-up.
+
+    Fix: Keep one leader, and add Workers for more replicas.
+    """
+    leaders = [role for role in job.roles if role.name in job.kind.single_roles and role.count > 0]
+    for role in leaders:
+        if role.count > 1:
+            message = f"a job has one {role.name}, not {role.count}, or it cannot start; set 1 and add workers"
+            yield Problem(role.at("replicas"), message)
+        if role.name != leaders[0].name:
+            message = f"a job has either a {leaders[0].name} or a {role.name}, or it cannot start; keep one"
+            yield Problem(role.at(), message)
+
+
+@rule("negative-replicas", DENY, *JOBS)
+def negative_replicas(job: Job) -> Iterator[Problem]:
+    """A role's count is below zero.
+
+    The controller panics on every attempt to start the job.
+
+    Fix: Set 1 or more, or remove the role.
+    """
+    for role in job.roles:
+        if role.count < 0:
+            message = f"{role.count} replicas make the controller panic; set 1 or more, or remove the role"
+            yield Problem(role.at("replicas"), message)
+
+
+@rule("zero-replicas", DENY, *JOBS)
+def zero_replicas(job: Job, context: Context[Job]) -> Iterator[Problem]:
+    """A role with `replicas: 0` is still in the job.
+
+    It is denied when the job cannot do without it, or when it is the role that ends the job, which is then
+    Succeeded before anything has run. Otherwise this only warns: the role was kept because it is live, the job
+    has a prebuilt Kueue Workload, or `strip-zero-replicas` did not run.
+
+    Fix: Give the role replicas, or remove it.
+    """
+    for role, harm in zero_roles(job).items():
+        place, name = role.at("replicas"), plain(role.key)
+        is_stored = context.old is not None and role.name in context.old.known_roles
+        if harm and not is_stored:
+            yield Problem(place, f"{name} has 0 replicas, and without it {harm}; set 1 or more")
+        elif job.ending and (job.ending.role is role or _any_role_ends(job)):
+            result = "never ends" if job.kind.legacy else "is Succeeded at once, without training"
+            yield Problem(place, f"{name} has 0 replicas, so the job {result}; set 1 or more")
+        elif is_stored:
+            message = f"{name} is scaled to 0, which deletes its pods; it is kept so that you can scale it back"
+            yield Problem(place, message, only_warns=True)
+        else:
+            churn = "the controller keeps creating and deleting its pod 0" if job.kind.port else "it does nothing"
+            yield Problem(place, f"{name} has 0 replicas, so {churn}; remove the role", only_warns=True)
+
+
+def _any_role_ends(job: Job) -> bool:
+    """Beside a sole worker, the controller takes any role with no unfinished pods for the job's success."""
+    return job.kind.worker_quorum == "sole" and job.ending is not None and job.ending.role.name == WORKER
+
+
+@rule("role-name-invalid", DENY, *jobs_where(lambda kind: kind.unknown_roles_run))
+def role_name_invalid(job: Job) -> Iterator[Problem]:
+    """An extra role's name cannot be part of a pod's name.
+
+    The role's pods are refused, which stalls the whole job.
+
+    Fix: Use only letters, digits and hyphens.
+    """
+    for role in job.roles:
+        if not role.is_known and not has_label_characters(role.name.lower()):
+            message = f"{quote(role.key)} cannot be part of a pod's name; use only letters, digits and hyphens"
+            yield Problem(role.at(), message)

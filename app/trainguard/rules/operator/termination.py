@@ -1,0 +1,123 @@
+"""What ends a job, and what happens then."""
+
+from collections.abc import Iterator
+
+from trainguard.context import Context
+from trainguard.findings import Problem, at
+from trainguard.resources.kinds import CURRENT_JOBS, LEGACY_JOBS, WORKER, jobs_where
+from trainguard.resources.operator.jobs import DEFAULT_CHIEF, Job
+from trainguard.rules.formats import unknown_value
+from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.text import listing, quote
+
+_WITH_SUCCESS_POLICY = jobs_where(lambda kind: "successPolicy" in kind.spec_fields)
+_CLEAN_POD_POLICIES = ("None", "Running", "All")
+
+
+@rule("termination-chief", DENY, *LEGACY_JOBS)
+def termination_chief(job: Job) -> Iterator[Problem]:
+    """A legacy job's `terminationPolicy` does not name one of its pods.
+
+    The job can never end. The default chief is MASTER 0, and `tensorflow.org` accepts no other.
+
+    Fix: Name a replica that the job has, or add a MASTER.
+    """
+    place, chief = at("spec", "terminationPolicy", "chief"), job.chief
+    if chief is None:
+        yield Problem(place, "the policy names no chief, so the job is refused; name one, or remove the policy")
+    elif job.kind.only_default_chief and chief != DEFAULT_CHIEF:
+        message = f"{job.kind.group} refuses any chief but MASTER 0; set that, or remove the policy"
+        yield Problem(place, message)
+    elif job.ending is None:
+        message = f"the chief is {quote(chief.replica_name)} but the job has {listing(job.known_roles)}"
+        yield Problem(place, f"{message}, so it never ends; add that role, or name another chief")
+    elif not 0 <= chief.replica_index < max(job.ending.role.count, 1):
+        message = f"the chief is {chief.replica_name} {chief.replica_index}, a replica that the job lacks"
+        yield Problem(place, f"{message}, so it never ends; set replicaIndex to 0")
+
+
+@rule("clean-pod-policy-unknown", DENY, *CURRENT_JOBS)
+def clean_pod_policy_unknown(job: Job) -> Iterator[Problem]:
+    """`cleanPodPolicy` is not None, Running or All.
+
+    An unknown value acts as All, which deletes finished pods and their logs. MPIJob v2beta1 refuses it.
+
+    Fix: Use one of the three, in that letter case.
+    """
+    value = job.clean_pod_policy
+    if value is not None and value not in _CLEAN_POD_POLICIES:
+        parent = ("spec",) if job.run_policy.clean_pod_policy is None else ("spec", "runPolicy")
+        result = "the job never starts" if job.kind.checks_run_policy else "all pods and their logs are deleted"
+        yield unknown_value(at(*parent, "cleanPodPolicy"), value, _CLEAN_POD_POLICIES, result)
+
+
+@rule("success-policy-unknown", DENY, *_WITH_SUCCESS_POLICY)
+def success_policy_unknown(job: Job) -> Iterator[Problem]:
+    """`successPolicy` is neither empty nor AllWorkers.
+
+    An unknown value acts as the default, so the job ends with Worker 0 while the others still train.
+
+    Fix: Write AllWorkers, or remove the field.
+    """
+    if (value := job.spec.success_policy) not in ("", "AllWorkers"):
+        yield unknown_value(at("spec", "successPolicy"), value, ["AllWorkers"], "it is ignored")
+
+
+@rule("success-policy-ignored", WARN, *_WITH_SUCCESS_POLICY)
+def success_policy_ignored(job: Job) -> Iterator[Problem]:
+    """`successPolicy: AllWorkers` is set on a job with a Chief or Master.
+
+    The leader alone ends the job.
+
+    Fix: Remove the policy, or the leader.
+    """
+    if job.spec.success_policy == "AllWorkers" and job.ending and job.ending.role.name != WORKER:
+        message = f"AllWorkers is ignored, since the {job.ending.role.name} ends the job; remove one of the two"
+        yield Problem(at("spec", "successPolicy"), message)
+
+
+@rule("deadline-passed", DENY, *CURRENT_JOBS)
+def deadline_passed(job: Job, context: Context[Job]) -> Iterator[Problem]:
+    """A new job's `activeDeadlineSeconds` is zero or negative.
+
+    That does not mean unlimited: the job fails as soon as it starts. Updates are not checked, since lowering
+    the deadline is a way to stop a running job.
+
+    Fix: Set a positive deadline, or remove the field for none.
+    """
+    deadline = job.run_policy.active_deadline_seconds
+    if deadline is not None and deadline <= 0 and context.old is None:
+        message = f"{deadline} has already passed, so the job fails at once; remove the field for no deadline"
+        yield Problem(at("spec", "runPolicy", "activeDeadlineSeconds"), message)
+
+
+@rule("negative-limit", DENY, *CURRENT_JOBS)
+def negative_limit(job: Job) -> Iterator[Problem]:
+    """`backoffLimit` or `ttlSecondsAfterFinished` is negative.
+
+    That does not mean unlimited: the job fails at once, or is deleted as it ends. MPIJob v2beta1 refuses it.
+
+    Fix: Set zero or more, or remove the field.
+    """
+    for name, value, result in (
+        ("backoffLimit", job.run_policy.backoff_limit, "fails at once"),
+        ("ttlSecondsAfterFinished", job.run_policy.ttl_seconds_after_finished, "is deleted as it ends"),
+    ):
+        if value is not None and value < 0:
+            outcome = "never starts" if job.kind.checks_run_policy else result
+            message = f"{value} does not mean unlimited: the job {outcome}; set 0 or more, or remove the field"
+            yield Problem(at("spec", "runPolicy", name), message)
+
+
+@rule("managed-by-unknown", DENY, *CURRENT_JOBS)
+def managed_by_unknown(job: Job) -> Iterator[Problem]:
+    """`managedBy` names neither the kind's own operator nor MultiKueue.
+
+    No controller picks the job up.
+
+    Fix: Remove the field.
+    """
+    manager = job.run_policy.managed_by
+    if manager is not None and manager not in job.kind.managers:
+        place = at("spec", "runPolicy", "managedBy")
+        yield unknown_value(place, manager, job.kind.managers, "no controller picks the job up")

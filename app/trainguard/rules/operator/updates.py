@@ -1,0 +1,64 @@
+"""Changes to a stored job."""
+
+from collections.abc import Iterator
+
+from trainguard.context import Context
+from trainguard.findings import Problem, at
+from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
+from trainguard.resources.operator.environment import stale_roles
+from trainguard.resources.operator.jobs import Job
+from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.text import plain
+
+
+@rule("role-removed", DENY, *JOBS)
+def role_removed(job: Job, context: Context[Job]) -> Iterator[Problem]:
+    """An update removes a role that has pods.
+
+    Its pods and Services keep running, with nothing to manage them.
+
+    Fix: Scale the role to 0 first, or suspend the job.
+    """
+    if context.old is None or not context.old.is_live:
+        return
+    kept = {role.name for role in job.roles}
+    for role in context.old.roles:
+        if role.name not in kept and role.count > 0 and role.gets_pods:
+            message = f"removing {plain(role.key)} would orphan its pods; scale it to 0 first, or suspend the job"
+            yield Problem(job.roles_at(), message)
+
+
+@rule("scale-static", WARN, *jobs_where(lambda kind: kind.port))
+def scale_static(job: Job, context: Context[Job]) -> Iterator[Problem]:
+    """An update changes the counts of a live job that cannot take on or lose members.
+
+    The running pods keep their old TF_CONFIG, WORLD_SIZE or the like, and disagree with the new ones.
+
+    Fix: Suspend and resume the job, or use `enableDynamicWorker` or `elasticPolicy` from the start.
+    """
+    old = context.old
+    if old is None or not (old.is_live and job.is_live):
+        return
+    resized = [role for role in job.known_roles.values() if role.count != old.count(role.name)]
+    if resized and not job.elastic and (stale := stale_roles(old, job)):
+        options = {"enableDynamicWorker", "elasticPolicy"} & job.kind.spec_fields
+        can_adapt = options and resized[0].name == WORKER and not job.spec.enable_dynamic_worker
+        fix = "suspend and resume the job" + (f", or use {min(options)}" if can_adapt else "")
+        variable = next(iter(stale.values()))[0]
+        yield Problem(resized[0].at("replicas"), f"the running pods keep their old {variable}; {fix}")
+
+
+@rule("managed-by-changed", DENY, *CURRENT_JOBS)
+def managed_by_changed(job: Job, context: Context[Job]) -> Iterator[Problem]:
+    """An update changes `managedBy`.
+
+    The job would run under two controllers, or none.
+
+    Fix: Create a new job.
+    """
+    if context.old is not None:
+        before, after = (j.run_policy.managed_by or job.kind.managers[0] for j in (context.old, job))
+        # A job that no controller manages may be corrected.
+        if before != after and before in job.kind.managers:
+            message = "cannot change, or the job would run under two controllers or none; create a new job"
+            yield Problem(at("spec", "runPolicy", "managedBy"), message)

@@ -1,0 +1,107 @@
+"""Requests and limits."""
+
+from collections.abc import Callable, Iterator
+
+from trainguard.findings import Problem
+from trainguard.resources.kube.pod_spec import Container, Resources
+from trainguard.resources.kube.quantities import amount, is_whole_quantity
+from trainguard.resources.workloads import PodSet, Workload
+from trainguard.rules.registry import DENY, WORKLOADS, rule
+from trainguard.text import nearest, plain, quote
+
+_STANDARD = ("cpu", "memory", "ephemeral-storage")
+
+
+@rule("resource-invalid", DENY, *WORKLOADS)
+def resource_invalid(workload: Workload) -> Iterator[Problem]:
+    """A resource has an unknown name, or an amount that is negative, no quantity, or a fraction of a device.
+
+    Every pod is refused.
+
+    Fix: Write devices in full and whole, as in `nvidia.com/gpu: 1`, and amounts as in `500m` or `16Gi`.
+    """
+    for pods, container in workload.containers:
+        resources = container.resources
+        for section, quantities in (("limits", resources.limits), ("requests", resources.requests)):
+            for name, quantity in quantities.items():
+                is_ordinary = (name in _STANDARD or "/" in name) and is_whole_quantity(str(quantity))
+                if not is_ordinary and (fault := _resource_fault(name, quantity)):
+                    place = pods.container_at(container, "resources", section, name)
+                    yield Problem(place, f"the pod is refused, since {fault}")
+
+
+def _resource_fault(name: str, quantity: str | float) -> str | None:
+    if name not in _STANDARD and "/" not in name and not name.startswith("hugepages-"):
+        meant = "nvidia.com/gpu" if "gpu" in name.lower() else nearest(name, _STANDARD)
+        fix = f"did you mean {quote(meant)}?" if meant else "use cpu, memory or vendor.example/device"
+        return f"there is no resource {quote(name)}; {fix}"
+    value = amount(quantity)
+    if value is None or value < 0:
+        return f"{quote(str(quantity))} is not an amount of {plain(name)}; write it like 2, 500m or 16Gi"
+    if _is_device(name) and value != value.to_integral_value():
+        return f"{plain(name)} cannot be split; ask for a whole number"
+    return None
+
+
+@rule("request-above-limit", DENY, *WORKLOADS)
+def request_above_limit(workload: Workload) -> Iterator[Problem]:
+    """A request is above its limit, or a GPU request differs from its limit.
+
+    Every pod is refused. Trainer 2.3 merges `resourcesPerNode` into the runtime's resources and earlier releases
+    replace them, so a TrainJob that fails under only some releases draws a warning.
+
+    Fix: Lower the request or raise the limit. For GPUs, set the limit alone.
+    """
+    for pods, container in workload.containers:
+        if container.resources.requests or pods.replaced_resources:
+            yield from _in_each_release(pods, container, _mismatch, may_run=False)
+
+
+def _mismatch(resources: Resources) -> str | None:
+    for name, quantity in resources.requests.items():
+        if resources.limits.get(name, quantity) == quantity:
+            continue
+        request, limit = amount(quantity), amount(resources.limits[name])
+        if request is None or limit is None:
+            continue
+        if request > limit or (request != limit and _is_device(name)):
+            relation = "is above" if request > limit else "differs from"
+            return f"the {plain(name)} request {relation} its limit, so the pod is refused; make them equal"
+    return None
+
+
+@rule("gpu-request-without-limit", DENY, *WORKLOADS)
+def gpu_request_without_limit(workload: Workload) -> Iterator[Problem]:
+    """A GPU or other device is requested with no limit.
+
+    A batch Job with such a template is refused, so no pod appears. This only warns where the limit may still
+    arrive: from a LimitRange, for pods that a controller creates itself, or from a TrainJob, for a runtime.
+
+    Fix: Put the device under `limits`.
+    """
+    for pods, container in workload.containers:
+        if container.resources.requests or pods.replaced_resources:
+            may_run = not pods.made_by_batch_job or pods.may_be_overridden(container)
+            yield from _in_each_release(pods, container, _unlimited_device, may_run)
+
+
+def _unlimited_device(resources: Resources) -> str | None:
+    for name in resources.requests:
+        if (_is_device(name) or name.startswith("hugepages-")) and name not in resources.limits:
+            return f"{plain(name)} has a request but no limit, so the pod is refused; put it under limits"
+    return None
+
+
+def _in_each_release(
+    pods: PodSet, container: Container, find_fault: Callable[[Resources], str | None], may_run: bool
+) -> Iterator[Problem]:
+    newer = older = find_fault(container.resources)
+    if pods.replaced_resources and container is pods.main:
+        older = find_fault(pods.replaced_resources)
+    if fault := newer or older:
+        releases = "" if newer and older else "from Trainer 2.3, " if newer else "before Trainer 2.3, "
+        yield Problem(pods.container_at(container, "resources"), releases + fault, may_run or bool(releases))
+
+
+def _is_device(name: str) -> bool:
+    return "/" in name and "kubernetes.io/" not in name

@@ -1,0 +1,146 @@
+"""The steps that Trainer looks for in a runtime."""
+
+from collections.abc import Iterator
+
+from trainguard.findings import Problem, at
+from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
+from trainguard.resources.trainer.resolved import ResolvedTrainJob
+from trainguard.resources.trainer.runtimes import NODE, STEP_CONTAINERS, STEP_LABEL, TRAINER, Runtime
+from trainguard.resources.trainer.trainjobs import TrainJob
+from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, rule
+from trainguard.text import quote, suggest
+
+_SUPPORT_LABEL = "trainer.kubeflow.org/support"
+_FLUX_INSTALLER = "flux-installer"
+
+
+def trainer_label_fix(runtime: Runtime) -> str:
+    if any(STEP_LABEL in step.template.metadata.labels for step in runtime.steps):
+        return "move it from the pod's template up to the Job's"
+    return "add it to a Job's template.metadata"
+
+
+@rule("step-replicas", DENY, *RUNTIMES)
+def step_replicas(runtime: Runtime) -> Iterator[Problem]:
+    """A labelled replicatedJob has `replicas` other than 1, or any has fewer than 0.
+
+    Trainer forces a labelled one to 1. The number of nodes comes from `numNodes`.
+
+    Fix: Remove `replicas`, and set `mlPolicy.numNodes`.
+    """
+    for step in runtime.steps:
+        replicas = step.written.replicas
+        if step.required_container and replicas != 1:
+            message = f"the {step.label} step always has 1 replica, so {replicas} is ignored or refused; remove it"
+            yield Problem(step.at("replicas"), message + (" and set numNodes" if step.label == TRAINER else ""))
+        elif replicas < 0:
+            yield Problem(step.at("replicas"), f"a JobSet cannot have {replicas} replicas; set 0 or more")
+
+
+@rule("trainer-step-missing", WARN, *RUNTIMES)
+def trainer_step_missing(runtime: Runtime) -> Iterator[Problem]:
+    """No replicatedJob has the label `trainer.kubeflow.org/trainjob-ancestor-step: trainer`.
+
+    Every TrainJob's `spec.trainer` is ignored.
+
+    Fix: Put the label in the replicatedJob's `template.metadata`, not in the pod's.
+    """
+    if runtime.trainer_step is None:
+        message = "no job has the label trainjob-ancestor-step: trainer, so spec.trainer is ignored"
+        yield Problem(runtime.jobset_at("replicatedJobs"), f"{message}; {trainer_label_fix(runtime)}")
+
+
+@rule("step-label-unknown", WARN, *RUNTIMES)
+def step_label_unknown(runtime: Runtime) -> Iterator[Problem]:
+    """The step label has a value that Trainer does not know. It is case-sensitive.
+
+    TrainJobs' settings do not reach the step.
+
+    Fix: Use `trainer`, `dataset-initializer` or `model-initializer`.
+    """
+    for step in runtime.steps:
+        if step.label is not None and step.label not in STEP_CONTAINERS:
+            message = f"Trainer ignores the ancestor-step {quote(step.label)}; {suggest(step.label, STEP_CONTAINERS)}"
+            yield Problem(step.at("template", "metadata", "labels", STEP_LABEL), message)
+
+
+@rule("trainer-step-twice", WARN, *RUNTIMES)
+def trainer_step_twice(runtime: Runtime) -> Iterator[Problem]:
+    """Several replicatedJobs are labelled `trainer`.
+
+    Only the first gets `numNodes` and the framework's variables, and all get the TrainJob's command. On MPI
+    workers, that replaces sshd.
+
+    Fix: Keep the label on one.
+    """
+    for step in runtime.steps:
+        if step.label == TRAINER and step is not runtime.trainer_step:
+            result = "only the first gets numNodes and the PET_* or like variables"
+            if runtime.framework == "mpi":
+                result = "a TrainJob's command replaces the workers' sshd"
+            yield Problem(step.at("template", "metadata"), f"two jobs are labelled trainer, so {result}; keep one")
+
+
+@rule("num-nodes", DENY, *RUNTIMES, TRAIN_JOB)
+def num_nodes(subject: Runtime | TrainJob) -> Iterator[Problem]:
+    """`numNodes` is below 1.
+
+    The Job is refused with a negative count. With 0 nothing trains, which only warns.
+
+    Fix: Set 1 or more. To hold a TrainJob back, use `suspend`.
+    """
+    if isinstance(subject, TrainJob):
+        nodes, place = subject.trainer.num_nodes, at("spec", "trainer", "numNodes")
+    else:
+        policy = subject.spec.ml_policy
+        nodes, place = policy.num_nodes if policy else None, at("spec", "mlPolicy", "numNodes")
+    if nodes is not None and nodes < 1:
+        yield Problem(place, f"nothing trains on {nodes} nodes; set 1 or more", only_warns=nodes == 0)
+
+
+@rule("env-injection-target", DENY, *TRAINER_RUNTIMES)
+def env_injection_target(runtime: Runtime) -> Iterator[Problem]:
+    """`mlPolicy.torch.envInjection` names a job or container that the runtime does not have.
+
+    Trainer refuses every TrainJob that uses the runtime.
+
+    Fix: Correct the name.
+    """
+    targets = runtime.framework_policy.env_injection.targets
+    present = {(step.name, container.name) for step, container in runtime.containers} if targets else set()
+    for i, target in enumerate(targets):
+        for name in target.container_names:
+            if (target.job_name, name) not in present:
+                message = f"envInjection names container {quote(name)} of {quote(target.job_name)}, which is absent"
+                place = at("spec", "mlPolicy", "torch", "envInjection", "targets", i)
+                yield Problem(place, f"{message}, so TrainJobs are refused; correct the name")
+
+
+@rule("flux-installer-reserved", DENY, *TRAINER_RUNTIMES)
+def flux_installer_reserved(runtime: Runtime) -> Iterator[Problem]:
+    """A Flux runtime has an init container named `flux-installer`.
+
+    Trainer adds its own of that name, and refuses the TrainJob.
+
+    Fix: Rename it.
+    """
+    if runtime.framework == "flux" and (step := runtime.steps_by_name.get(NODE)):
+        for container in step.spec.init_containers:
+            if container.name == _FLUX_INSTALLER:
+                message = f"Trainer adds its own {_FLUX_INSTALLER}, so TrainJobs are refused; rename this one"
+                yield Problem(step.container_at(container, "name"), message)
+
+
+@rule("runtime-deprecated", WARN, *TRAINER_RUNTIMES)
+def runtime_deprecated(subject: Runtime) -> Iterator[Problem]:
+    """The runtime has the label `trainer.kubeflow.org/support: deprecated`.
+
+    A later Trainer release will remove it.
+
+    Fix: Move to a supported runtime.
+    """
+    runtime, place = subject, at("metadata", "labels", _SUPPORT_LABEL)
+    if isinstance(subject, ResolvedTrainJob):
+        runtime, place = subject.runtime, at("spec", "runtimeRef")
+    if runtime.metadata.labels.get(_SUPPORT_LABEL) == "deprecated":
+        yield Problem(place, f"the runtime {quote(runtime.name)} is deprecated and will be removed; use another")

@@ -1,0 +1,193 @@
+"""Whether a TrainJob's settings take effect in its runtime."""
+
+from collections.abc import Iterator
+
+from trainguard.context import Context
+from trainguard.findings import Problem, at
+from trainguard.resources.kinds import CLUSTER_TRAINING_RUNTIME, RUNTIMES, TRAIN_JOB
+from trainguard.resources.references import NotFound, Unread
+from trainguard.resources.trainer.environment import RESERVED_VARIABLES, step_environment
+from trainguard.resources.trainer.resolved import ResolvedStep, ResolvedTrainJob
+from trainguard.resources.trainer.runtimes import STEP_LABEL
+from trainguard.resources.trainer.trainjobs import TrainJob
+from trainguard.rules.formats import unknown_value
+from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.rules.trainer.runtimes import trainer_label_fix
+from trainguard.text import counted, quote
+
+_INITIALIZER_VOLUME = "initializer"
+
+
+@rule("runtime-missing", DENY, TRAIN_JOB)
+def runtime_missing(job: TrainJob, context: Context[TrainJob]) -> Iterator[Problem]:
+    """`runtimeRef` names no runtime, or one that does not exist.
+
+    The TrainJob can never start. Without `kind`, a ClusterTrainingRuntime is meant.
+
+    Fix: Create the runtime first, or correct the reference.
+    """
+    written, unsupported = job.spec.runtime_ref, "Trainer refuses the job"
+    kinds, groups = [kind.name for kind in RUNTIMES], [CLUSTER_TRAINING_RUNTIME.group]
+    if written.kind not in kinds:
+        yield unknown_value(at("spec", "runtimeRef", "kind"), written.kind, kinds, unsupported)
+    elif written.api_group not in groups:
+        yield unknown_value(at("spec", "runtimeRef", "apiGroup"), written.api_group, groups, unsupported)
+    elif not written.name:
+        yield Problem(at("spec", "runtimeRef"), "no runtime is named, so the job cannot start; set name")
+    elif isinstance(context.referenced, NotFound):
+        message = f"there is no {job.reference}, so the job cannot start; create it, or correct the name or kind"
+        yield Problem(at("spec", "runtimeRef"), message, only_warns=context.old is not None)
+
+
+@rule("runtime-unchecked", WARN, TRAIN_JOB)
+def runtime_unchecked(job: TrainJob, context: Context[TrainJob]) -> Iterator[Problem]:
+    """The TrainJob's runtime could not be read, so the two were not checked together.
+
+    The job is admitted, and faults that depend on its runtime go unseen. This never denies.
+
+    Fix: Give `serve` a cluster and leave to read runtimes. Give `check` the runtime's file, or `--kubeconfig`.
+    """
+    if isinstance(context.referenced, Unread):
+        name = quote(job.spec.runtime_ref.name)
+        message = f"the job was not checked against its runtime {name}, since {context.referenced.reason}"
+        yield Problem(at("spec", "runtimeRef"), message, only_warns=True)
+
+
+@rule("trainer-settings-ignored", DENY, ResolvedTrainJob)
+def trainer_settings_ignored(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """The runtime has no trainer step with a `node` container, so `spec.trainer` does not reach any pod.
+
+    Something other than the TrainJob's image or command runs, with no event. When only its count, variables
+    or resources are lost, this warns.
+
+    Fix: Correct the runtime, or use another.
+    """
+    step, trainer = resolved.trainer_step, resolved.trainer
+    if resolved.job.spec.trainer is None or (step and step.main):
+        return
+    runs_as_written = any(
+        trainer.image in ("", c.image) and trainer.command in (None, c.command) and trainer.args in (None, c.args)
+        for _, c in resolved.containers
+    )
+    is_count_lost = trainer.num_nodes is not None and all(s.count != trainer.num_nodes for s in resolved.steps)
+    if runs_as_written and not (is_count_lost or trainer.env or trainer.resources_per_node):
+        return
+    if step:
+        fault = 'trainer step has no container named "node"; rename its container'
+    else:
+        fault = f"jobs lack the label {STEP_LABEL.partition('/')[2]}: trainer; {trainer_label_fix(resolved)}"
+    yield Problem(at("spec", "trainer"), f"is ignored, since the runtime's {fault}", only_warns=runs_as_written)
+
+
+def _initializers(resolved: ResolvedTrainJob) -> Iterator[tuple[str, str]]:
+    """Each initializer that the TrainJob uses, and the name of its step."""
+    for field in ("dataset", "model"):
+        if getattr(resolved.job.spec.initializer, field):
+            yield field, f"{field}-initializer"
+
+
+@rule("initializer-step-missing", DENY, ResolvedTrainJob)
+def initializer_step_missing(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """The TrainJob has a dataset or model initializer, and its runtime has no step for it.
+
+    Nothing is fetched. Trainer needs the job's name, its step label and its container all to be
+    `dataset-initializer`, or all `model-initializer`.
+
+    Fix: Use a runtime with that step, or remove the initializer.
+    """
+    for field, name in _initializers(resolved):
+        step = resolved.steps_by_name.get(name)
+        if not (step and step.label == name and step.main):
+            message = f"the runtime has no job with the name, step label and container {quote(name)}"
+            fix = "use a runtime that has one"
+            yield Problem(at("spec", "initializer", field), f"{message}, so the {field} is not fetched; {fix}")
+
+
+@rule("initializer-without-volume", DENY, ResolvedTrainJob)
+def initializer_without_volume(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """An initializer that the TrainJob uses has no mount named `initializer`.
+
+    With no mount at all, the download is lost when its pod ends. With other mounts it may work, but Trainer 2.3
+    refuses it, so this only warns.
+
+    Fix: Mount a shared volume named `initializer` in the initializer and the trainer.
+    """
+    for field, name in _initializers(resolved):
+        if (step := resolved.steps_by_name.get(name)) and step.main:
+            mounts = [mount.name for mount in step.main.volume_mounts]
+            if _INITIALIZER_VOLUME not in mounts:
+                result = "Trainer 2.3 refuses the job" if mounts else f"the {field} is lost with its pod"
+                message = f'{name} has no volumeMount named "{_INITIALIZER_VOLUME}", so {result}; add one'
+                yield Problem(at("spec", "initializer", field), message, only_warns=bool(mounts))
+
+
+@rule("trainjob-reserved-env", DENY, ResolvedTrainJob)
+def trainjob_reserved_env(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """`spec.trainer.env` has a variable that the torch, MPI or XGBoost plugin sets.
+
+    Trainer refuses the TrainJob.
+
+    Fix: Remove it, and use `numNodes` and `numProcPerNode`.
+    """
+    reserved = RESERVED_VARIABLES.get(resolved.framework or "", ())
+    for i, entry in enumerate(resolved.trainer.env):
+        if entry.name in reserved:
+            message = f"Trainer sets {entry.name} itself and refuses a job that does; remove it"
+            yield Problem(at("spec", "trainer", "env", i), message)
+
+
+@rule("runtime-env-overridden", WARN, ResolvedTrainJob)
+def runtime_env_overridden(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """The runtime's trainer step sets a variable that Trainer sets to something else for this TrainJob.
+
+    The runtime's value is silently lost.
+
+    Fix: Remove it, and use `numNodes` and `numProcPerNode`.
+    """
+    step, written = resolved.trainer_step, resolved.runtime.trainer_container
+    if isinstance(step, ResolvedStep) and written:
+        for name, value in step_environment(resolved, step, 0).items():
+            # An empty value comes from a field, such as the pod's index, and cannot be compared.
+            if (own := written.variable(name)) and own != value:
+                message = f"Trainer overrides the runtime's {name}, so that value is lost; remove it there"
+                yield Problem(at("spec", "runtimeRef"), message)
+
+
+@rule("flux-without-num-nodes", WARN, ResolvedTrainJob)
+def flux_without_num_nodes(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """A TrainJob on a Flux runtime has no `spec.trainer.numNodes`.
+
+    Up to Trainer 2.3 the controller panics on every attempt, and makes no JobSet.
+
+    Fix: Set `spec.trainer.numNodes`.
+    """
+    if resolved.framework == "flux" and resolved.trainer.num_nodes is None:
+        message = "without it the Flux plugin of Trainer 2.3 panics, and the job never starts; set it"
+        yield Problem(at("spec", "trainer", "numNodes"), message)
+
+
+@rule("resources-hide-gpus", WARN, ResolvedTrainJob)
+def resources_hide_gpus(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """`resourcesPerNode` leaves out the GPUs that the runtime asks for.
+
+    Trainer 2.3 keeps the GPUs but counts processes as if there were none. Earlier releases drop them.
+
+    Fix: Name the GPUs in `resourcesPerNode` too.
+    """
+    own, node = resolved.trainer.resources_per_node, resolved.runtime.trainer_container
+    if own and own.gpus is None and node and (gpus := node.resources.gpus):
+        message = f"leaves out the runtime's {counted(gpus, 'GPU')}, which Trainer then drops (before 2.3)"
+        yield Problem(at("spec", "trainer", "resourcesPerNode"), f"{message} or does not count; name them too")
+
+
+@rule("resources-without-ml-policy", WARN, ResolvedTrainJob)
+def resources_without_ml_policy(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """`resourcesPerNode` is set, and the runtime has no `mlPolicy`.
+
+    Trainer 2.3 ignores it. Releases 2.0 and 2.1 apply it.
+
+    Fix: Add `mlPolicy: {numNodes: 1}` to the runtime.
+    """
+    if resolved.trainer.resources_per_node and resolved.trainer_step and resolved.spec.ml_policy is None:
+        message = "Trainer 2.3 ignores this, unlike 2.0 and 2.1, since the runtime has no mlPolicy; add one there"
+        yield Problem(at("spec", "trainer", "resourcesPerNode"), message)

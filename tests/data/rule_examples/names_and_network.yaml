@@ -1,0 +1,34 @@
+host-network-dns:
+  - {expect: warn, base: trainjob, runtimeSet: {node.pod.hostNetwork: true}}
+  - {expect: quiet, base: jax, set: {Worker.pod.hostNetwork: true, Worker.replicas: 1}}
+  - {expect: quiet, base: jax, set: {Worker.pod.hostNetwork: true, Worker.pod.dnsPolicy: ClusterFirstWithHostNet}}
+  - {expect: quiet, base: mpi-v2, set: {Worker.pod.hostNetwork: true}}
+istio-opt-out-on-job:
+  - {expect: warn, base: trainjob, set: {metadata.labels: &opt-out {sidecar.istio.io/inject: "false"}}}
+  - {expect: quiet, base: jax, set: {metadata.annotations: *opt-out, Worker.template.metadata.labels: *opt-out}}
+name-invalid:
+  - {expect: deny, base: pytorch, set: {metadata.name: llama3.2}}
+  - {expect: deny, base: trainjob, set: {metadata.name: 7b}}
+  - {expect: deny, base: mpi-v2, set: {metadata: {generateName: 7b-}}}
+  - {expect: quiet, base: mpi-v1, set: {metadata.name: 7b.1}}
+  - {expect: quiet, base: jax, set: {metadata: {generateName: sweep-}}}
+name-too-long:
+  - {expect: deny, base: jax, set: {metadata.name: &54 a23456789-123456789-123456789-123456789-123456789-1234, Worker.replicas: 11}}
+  - {expect: deny, base: jax, set: {metadata: {generateName: a23456789-123456789-123456789-123456789-123456789-}}}
+  - {expect: deny, base: mpi-v2, set: {metadata.name: *54, Worker.replicas: 11}, says: by 1 character}
+  - {expect: deny, base: trainjob, set: {metadata.name: a23456789-123456789-123456789-1234}, says: dataset-initializer}
+  - {expect: quiet, base: jax, set: {metadata.name: *54, Worker.replicas: 10}}
+  - {expect: quiet, base: mpi-v1, set: {metadata.name: *54, Worker.replicas: 1000}}
+  - {expect: quiet, base: trainjob, set: {metadata.name: a23456789-123456789-123456789-123}}
+  - expect: quiet
+    base: trainjob
+    set: {metadata.name: a23456789-123456789-123456789-1234}
+    runtimeSet: {dataset-initializer.template.spec.completionMode: NonIndexed}
+required-container:
+  - {expect: deny, base: torch-runtime, set: {node.pod.containers: []}, says: '"node" (found none)'}
+  - {expect: deny, base: mpi-runtime, set: {node.pod.containers: []}}
+  - {expect: deny, base: mx, set: {Server.main.name: server}, says: mxnet}
+  - {expect: deny, base: mpi-v2, set: {Worker.template: null}}
+  - {expect: deny, base: legacy, set: {2.template: null}}
+  - {expect: quiet, base: first-legacy, set: {2.template: null}}
+  - {expect: quiet, base: mpi-runtime, set: {node.main.name: sshd}}
