@@ -5,7 +5,7 @@ from functools import cache
 import yaml
 
 from tests.support.paths import EXTERNAL
-from trainguard.resources.kinds import MPI_JOB_V2, MX_JOB, JobKind
+from trainguard.resources.kinds import JOBSET, MPI_JOB_V2, MX_JOB, JobKind
 
 _OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 _ANY = {"x-kubernetes-preserve-unknown-fields": True}
@@ -16,7 +16,7 @@ _FRAMEWORK_FIELDS = ("slotsPerWorker", "launcherCreationPolicy", "mainContainer"
 def crd_for(kind):
     if EXTERNAL is None or getattr(kind, "legacy", False):
         return small_crd(kind)
-    releases = {MPI_JOB_V2: "mpi-operator-v0.8.0", MX_JOB: "training-operator-v1.7.0"}
+    releases = {MPI_JOB_V2: "mpi-operator-v0.8.0", JOBSET: "jobset-v0.12.0", MX_JOB: "training-operator-v1.7.0"}
     release = releases.get(kind, "training-operator-v1.9.4" if isinstance(kind, JobKind) else "trainer-v2.3.0")
     return yaml.load((EXTERNAL / "crds" / release / f"{kind.group}_{kind.plural}.yaml").read_text(), yaml.CSafeLoader)
 

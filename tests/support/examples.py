@@ -63,6 +63,9 @@ def _expand(manifest, parts):
     if manifest["kind"].endswith("Runtime"):
         names = [job["name"] for job in manifest["spec"]["template"]["spec"]["replicatedJobs"]]
         start, pod = ["spec", "template", "spec", "replicatedJobs", names.index(parts[0])], ["template", "spec"] * 2
+    elif manifest["kind"] == "JobSet":
+        names = [job["name"] for job in manifest["spec"]["replicatedJobs"]]
+        start, pod = ["spec", "replicatedJobs", names.index(parts[0])], ["template", "spec"] * 2
     else:
         start, pod = ["spec", kind_of(manifest).replica_field, parts[0]], ["template", "spec"]
     shortcuts = {"pod": pod, "main": [*pod, "containers", 0]}

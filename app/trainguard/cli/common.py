@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from trainguard.edits import patch_for
 from trainguard.engine import Admission
 from trainguard.files.manifests import Manifest, read_inputs
 from trainguard.findings import Finding
@@ -108,8 +109,14 @@ def require_manifests(paths: Sequence[Path]) -> list[Manifest]:
     return inputs.manifests
 
 
-def finding_json(finding: Finding) -> dict[str, Any]:
-    return {"rule": finding.rule, "severity": finding.severity, "field": finding.field, "message": str(finding)}
+def finding_json(finding: Finding, manifest: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "field": finding.field,
+        "message": str(finding),
+        "fix": patch_for(manifest, finding.fix) or None,
+    }
 
 
 def admission_json(admission: Admission, name: str) -> dict[str, Any]:
@@ -118,5 +125,5 @@ def admission_json(admission: Admission, name: str) -> dict[str, Any]:
         "name": name,
         "allowed": admission.allowed,
         "patch": admission.patch,
-        "findings": [finding_json(finding) for finding in admission.verdict.findings],
+        "findings": [finding_json(finding, admission.manifest) for finding in admission.verdict.findings],
     }

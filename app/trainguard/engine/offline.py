@@ -34,6 +34,8 @@ class Admission(NamedTuple):
     stored: dict[str, Any]
     submission: Submission
     fetched: Fetched
+    # The object as it was given.
+    manifest: dict[str, Any]
 
     @property
     def allowed(self) -> bool:
@@ -81,7 +83,7 @@ def admit(
     verdict.failures += mutated.verdict.failures
     if as_written and not is_left_alone(submission, policy):
         _judge_fields(WrittenObject(kind, manifest), submission, policy_in_force(submission, policy, answers), verdict)
-    return Admission(kind, verdict, list(mutated.edits), edits, mutated.patch, stored, submission, fetched)
+    return Admission(kind, verdict, list(mutated.edits), edits, mutated.patch, stored, submission, fetched, manifest)
 
 
 def _answered(answers: Answers, questions: Sequence[Question[Any]], fetch: Fetch, ask: Ask) -> Answers:

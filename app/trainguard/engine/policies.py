@@ -3,11 +3,15 @@
 from typing import Any
 
 from trainguard.policy import Policy
+from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.resources.kinds import JOBSET
 from trainguard.resources.questions import Answers, NamespaceLabels, Question
 from trainguard.resources.submissions import Submission
 
 
 def is_left_alone(submission: Submission, policy: Policy) -> bool:
+    if submission.kind is JOBSET and isinstance(submission.new, JobSet) and submission.new.belongs_to_trainjob:
+        return True
     return submission.is_untouched or policy.is_exempt(submission.namespace)
 
 

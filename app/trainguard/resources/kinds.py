@@ -224,13 +224,14 @@ FIRST_TF_JOB = replace(
 TRAINING_RUNTIME = Kind(group="trainer.kubeflow.org", version="v1alpha1", name="TrainingRuntime")
 CLUSTER_TRAINING_RUNTIME = replace(TRAINING_RUNTIME, name="ClusterTrainingRuntime", namespaced=False)
 TRAIN_JOB = replace(TRAINING_RUNTIME, name="TrainJob")
+JOBSET = Kind(group="jobset.x-k8s.io", version="v1alpha2", name="JobSet")
 
 CURRENT_JOBS = (TF_JOB, PYTORCH_JOB, XGBOOST_JOB, PADDLE_JOB, JAX_JOB, MX_JOB, MPI_JOB_V1, MPI_JOB_V2)
 # The spelling changed between releases, independently of the group.
 LEGACY_JOBS = (LEGACY_TF_JOB, FIRST_TF_JOB, replace(LEGACY_TF_JOB, name="TfJob"), replace(FIRST_TF_JOB, name="TFJob"))
 JOBS = CURRENT_JOBS + LEGACY_JOBS
 RUNTIMES = (TRAINING_RUNTIME, CLUSTER_TRAINING_RUNTIME)
-KINDS: tuple[Kind, ...] = (*JOBS, *RUNTIMES, TRAIN_JOB)
+KINDS: tuple[Kind, ...] = (*JOBS, *RUNTIMES, TRAIN_JOB, JOBSET)
 
 _BY_NAME = {(kind.api_version, kind.name): kind for kind in KINDS}
 

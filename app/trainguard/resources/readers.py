@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from trainguard.findings import Problem
-from trainguard.resources.kinds import JOBS, KINDS, RUNTIMES, TRAIN_JOB, Kind
+from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.resources.jobset.spec import JobSetView
+from trainguard.resources.kinds import JOBS, JOBSET, KINDS, RUNTIMES, TRAIN_JOB, Kind
 from trainguard.resources.kube.decoding import read_view
 from trainguard.resources.kube.sizes import TooLargeError, require_few_values
 from trainguard.resources.kube.views import NO_METADATA, Json, Metadata, View
@@ -42,6 +44,7 @@ class _Reader(NamedTuple):
 _READERS: dict[Kind, _Reader] = {
     **dict.fromkeys(JOBS, _Reader(job_view, Job.of)),
     **dict.fromkeys(RUNTIMES, _Reader(lambda _: RuntimeView, lambda _, view, __: Runtime.of(view))),
+    JOBSET: _Reader(lambda _: JobSetView, lambda _, view, __: JobSet.of_view(view)),
     TRAIN_JOB: _Reader(lambda _: TrainJobView, lambda _, view, namespace: TrainJob(view, namespace)),
 }
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from trainguard.context import Context
 from trainguard.findings import Problem, Severity
-from trainguard.resources.kinds import JOBS, RUNTIMES, Kind
+from trainguard.resources.kinds import JOBS, JOBSET, RUNTIMES, Kind
 from trainguard.resources.questions import Question
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 
@@ -19,7 +19,7 @@ Asks = Callable[[Any, Context[Any]], Iterable[Question[Any]]]
 DENY, WARN, IGNORE = Severity.DENY, Severity.WARN, Severity.IGNORE
 # Subjects that are a Runtime, a JobSet and a Workload.
 TRAINER_RUNTIMES: tuple[Target, ...] = (*RUNTIMES, ResolvedTrainJob)
-JOBSETS: tuple[Target, ...] = TRAINER_RUNTIMES
+JOBSETS: tuple[Target, ...] = (JOBSET, *TRAINER_RUNTIMES)
 WORKLOADS: tuple[Target, ...] = (*JOBS, *JOBSETS)
 # The workloads that make pods, which a runtime alone does not.
 POD_MAKERS: tuple[Target, ...] = tuple(target for target in WORKLOADS if target not in RUNTIMES)

@@ -119,3 +119,16 @@ trainjob:
   spec:
     runtimeRef: {kind: TrainingRuntime, name: demo}
     trainer: {numNodes: 2}
+
+jobset:
+  apiVersion: jobset.x-k8s.io/v1alpha2
+  kind: JobSet
+  metadata: {name: demo}
+  spec:
+    replicatedJobs:
+      - name: workers
+        template:
+          spec:
+            parallelism: 2
+            completions: 2
+            template: {spec: {containers: [{name: trainer, image: "train:1"}]}}

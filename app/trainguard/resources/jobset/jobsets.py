@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from trainguard.findings import FieldPath, Place, at
-from trainguard.resources.jobset.spec import JobSetSpec, ReplicatedJob
+from trainguard.resources.jobset.spec import BatchJobSpec, JobSetSpec, JobSetView, ReplicatedJob
+from trainguard.resources.kinds import TRAIN_JOB
+from trainguard.resources.kube.sizes import MAX_POD_SETS, require_at_most
 from trainguard.resources.kube.views import Metadata
 from trainguard.resources.workloads import PodSet, Workload
 
@@ -44,6 +46,24 @@ class JobSet(Workload):
             claim.metadata.name for policy in jobset.volume_claim_policies for claim in policy.templates
         ]
 
+    @staticmethod
+    def of_view(view: JobSetView) -> "JobSet":
+        jobs = view.spec.replicated_jobs
+        require_at_most(MAX_POD_SETS, len(jobs), "replicatedJobs")
+        steps = [
+            Step(("spec", "replicatedJobs", i), job, job.replicas, _pods_at_once(job.template.spec), None)
+            for i, job in enumerate(jobs)
+        ]
+        return JobSet(view.metadata, view.spec, steps)
+
+    @property
+    def belongs_to_trainjob(self) -> bool:
+        """Such a JobSet was judged as its TrainJob."""
+        return any(
+            owner.kind == TRAIN_JOB.name and owner.api_version.startswith(f"{TRAIN_JOB.group}/")
+            for owner in self.metadata.owner_references
+        )
+
     @property
     def stages(self) -> Sequence[Sequence[Step]]:
         """A step that waits for another to complete runs in a later stage. One that waits for Ready runs beside it."""
@@ -57,3 +77,8 @@ class JobSet(Workload):
 
     def jobset_at(self, *path: str | int) -> Place:
         return at(*self.root, *path)
+
+
+def _pods_at_once(job: BatchJobSpec) -> int:
+    parallelism = 1 if job.parallelism is None else job.parallelism
+    return parallelism if job.completions is None else min(parallelism, job.completions)

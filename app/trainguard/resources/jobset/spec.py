@@ -3,13 +3,14 @@
 from msgspec import field
 
 from trainguard.resources.kube.pod_spec import NO_TEMPLATE, PodTemplate
-from trainguard.resources.kube.views import NO_METADATA, Int32, Int64, Metadata, Named, View
+from trainguard.resources.kube.views import NO_METADATA, Empty, Int32, Int64, Metadata, Named, Status, View
 
 
 class BatchJobSpec(View, frozen=True):
     parallelism: Int32 | None = None
     completions: Int32 | None = None
     completion_mode: str = ""
+    pod_failure_policy: Empty | None = None
     active_deadline_seconds: Int64 | None = None
     template: PodTemplate = NO_TEMPLATE
 
@@ -84,3 +85,7 @@ class JobSetSpec(View, frozen=True):
 class JobSetTemplate(View, frozen=True):
     metadata: Metadata = NO_METADATA
     spec: JobSetSpec = JobSetSpec()
+
+
+class JobSetView(JobSetTemplate, frozen=True):
+    status: Status = Status()

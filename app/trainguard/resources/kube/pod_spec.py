@@ -5,14 +5,27 @@ from typing import Any
 
 from msgspec import field
 
+from trainguard.resources.kube.affinity import Affinity, SpreadConstraint
 from trainguard.resources.kube.quantities import Quantity, amount
-from trainguard.resources.kube.views import NO_METADATA, Empty, Int32, Metadata, View
+from trainguard.resources.kube.views import NO_METADATA, Empty, Int32, Int64, Metadata, View
+
+
+class FieldRef(View, frozen=True):
+    field_path: str = ""
+
+
+class EnvSource(View, frozen=True):
+    field_ref: FieldRef | None = None
+
+
+class EnvFrom(View, frozen=True):
+    prefix: str = ""
 
 
 class EnvVar(View, frozen=True):
     name: str = ""
     value: str = ""
-    value_from: Empty | None = None
+    value_from: EnvSource | None = None
 
 
 class Port(View, frozen=True):
@@ -35,17 +48,19 @@ class Probe(View, frozen=True):
     grpc: Empty | None = None
 
 
+def is_gpu(resource: str) -> bool:
+    return resource.endswith("/gpu") or resource in ("gpu.intel.com/i915", "gpu.intel.com/xe")
+
+
 class Resources(View, frozen=True):
     limits: dict[str, Quantity] = {}
     requests: dict[str, Quantity] = {}
 
     @property
     def gpus(self) -> int | None:
-        """Whole GPUs of any vendor, or None if none is named."""
-        for name, quantity in (self.requests | self.limits).items():
-            if name.endswith("/gpu"):
-                return int(min(amount(quantity) or 0, 2**31))
-        return None
+        """Whole GPUs over all vendors, or None if none is named."""
+        counts = [amount(quantity) or 0 for name, quantity in (self.requests | self.limits).items() if is_gpu(name)]
+        return int(min(sum(max(count, 0) for count in counts), 2**31)) if counts else None
 
     def requested(self, name: str) -> Decimal:
         """A limit stands in for a missing request."""
@@ -55,6 +70,11 @@ class Resources(View, frozen=True):
 NO_RESOURCES = Resources()
 
 
+class SecurityContext(View, frozen=True):
+    run_as_user: Int64 | None = None
+    fs_group: Int64 | None = None
+
+
 class Container(View, frozen=True):
     name: str = ""
     image: str = ""
@@ -62,9 +82,11 @@ class Container(View, frozen=True):
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     env: tuple[EnvVar, ...] = ()
+    env_from: tuple[EnvFrom, ...] = ()
     ports: tuple[Port, ...] = ()
     volume_mounts: tuple[Mount, ...] = ()
     resources: Resources = NO_RESOURCES
+    security_context: SecurityContext = SecurityContext()
     restart_policy: str = ""
     liveness_probe: Probe | None = None
     readiness_probe: Probe | None = None
@@ -74,11 +96,28 @@ class Container(View, frozen=True):
         return next((entry.value for entry in reversed(self.env) if entry.name == name), None)
 
 
+class VolumeFile(View, frozen=True):
+    mode: Int32 | None = None
+
+
 class VolumeSource(View, frozen=True):
     claim_name: str = ""
     secret_name: str = ""
     name: str = ""
     path: str = ""
+    default_mode: Int32 | None = None
+    items: tuple[VolumeFile, ...] = ()
+
+
+class Projection(View, frozen=True):
+    secret: VolumeSource | None = None
+    config_map: VolumeSource | None = None
+    downward_api: VolumeSource | None = field(default=None, name="downwardAPI")
+
+
+class Projected(View, frozen=True):
+    default_mode: Int32 | None = None
+    sources: tuple[Projection, ...] = ()
 
 
 class Volume(View, frozen=True):
@@ -90,7 +129,8 @@ class Volume(View, frozen=True):
     nfs: VolumeSource | None = None
     empty_dir: Empty | None = None
     csi: Empty | None = None
-    projected: Empty | None = None
+    projected: Projected | None = None
+    downward_api: VolumeSource | None = field(default=None, name="downwardAPI")
     ephemeral: Empty | None = None
 
 
@@ -113,8 +153,12 @@ class PodSpec(View, frozen=True):
     service_account_name: str = ""
     node_selector: dict[str, str] = {}
     tolerations: tuple[Toleration, ...] = ()
+    # Of the whole pod.
+    resources: Resources = NO_RESOURCES
+    security_context: SecurityContext = SecurityContext()
+    affinity: Affinity | None = None
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     # Only compared, to see whether a running TrainJob's patches changed.
-    affinity: Any = None
     scheduling_gates: Any = None
 
 

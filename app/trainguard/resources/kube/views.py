@@ -22,12 +22,18 @@ class Named(View, frozen=True):
     name: str = ""
 
 
+class Owner(View, frozen=True):
+    api_version: str = ""
+    kind: str = ""
+
+
 class Metadata(View, frozen=True):
     name: str = ""
     generate_name: str = ""
     namespace: str = ""
     labels: dict[str, str] = {}
     annotations: dict[str, str] | None = None
+    owner_references: tuple[Owner, ...] = ()
 
     def annotation(self, key: str) -> str | None:
         return self.annotations.get(key) if self.annotations else None
