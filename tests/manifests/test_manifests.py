@@ -12,7 +12,7 @@ from tests.support.processes import run, wait_for
 from trainguard import __version__
 from trainguard.cluster.api import Api
 from trainguard.config import load_policy
-from trainguard.resources.kinds import JOBS, KINDS, jobs_where
+from trainguard.resources.kinds import JOBS, KINDS, TRAIN_JOB, jobs_where
 
 MANIFESTS = ROOT / "manifests"
 CHART = MANIFESTS / "helm" / "trainguard"
@@ -63,8 +63,10 @@ def test_the_webhooks_match_the_table_of_kinds(kubernetes_tools):
         }
         for hook in hooks
     ]
-    tables = [(JOBS, ""), (KINDS, ""), (jobs_where(lambda kind: kind.has_scale), "/scale")]
-    assert matched == [{(k.group, k.version, k.plural + suffix) for k in kinds} for kinds, suffix in tables]
+    kubeflow = [kind for kind in KINDS if kind.name != "JobSet"]
+    tables = [((*JOBS, TRAIN_JOB), ""), (kubeflow, ""), (jobs_where(lambda kind: kind.has_scale), "/scale")]
+    assert matched[:3] == [{(k.group, k.version, k.plural + suffix) for k in kinds} for kinds, suffix in tables]
+    assert matched[3:] == [{("jobset.x-k8s.io", "v1alpha2", "jobsets")}]
 
 
 def test_what_only_a_kubelet_or_kube_proxy_would_notice(kubernetes_tools):

@@ -42,7 +42,10 @@ class Installation:
     def exempt_seeder(self):
         condition = {"name": "not-seeder", "expression": f"request.userInfo.username != '{SEEDER}'"}
         for path in CONFIGURATIONS:
-            self.patch(path, [{"op": "add", "path": "/webhooks/0/matchConditions/-", "value": condition}])
+            names = [webhook["name"] for webhook in self.cluster.admin.get(path).json()["webhooks"]]
+            patch = {"webhooks": [{"name": name, "matchConditions": [condition]} for name in names]}
+            headers = {"Content-Type": "application/strategic-merge-patch+json"}
+            self.cluster.admin.patch(path, json=patch, headers=headers).raise_for_status()
 
     def patch(self, path, operations):
         headers = {"Content-Type": "application/json-patch+json"}

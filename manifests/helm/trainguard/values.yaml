@@ -15,6 +15,10 @@ config:
   termination:
     cleanPodPolicy: auto
 
+# Dry runs of each job's pods. This grants the right to create pods, kept to dry runs by an admission policy.
+# Needs Kubernetes 1.30.
+rehearsal:
+  enabled: false
 # Certificates from cert-manager, instead of self-managed ones.
 certManager:
   enabled: false

@@ -17,6 +17,17 @@ rules:
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs, paddlejobs, jaxjobs]
     verbs: [get]
+  # A namespace's labels choose its policy. The rest tell whether a job's pods could start.
+  - apiGroups: [""]
+    resources: [namespaces, nodes, resourcequotas, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues]
+    verbs: [get, list, watch]
+  # Warnings, for those who never see the answer to their request.
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

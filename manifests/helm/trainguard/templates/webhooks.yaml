@@ -37,6 +37,11 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [tfjobs]
         operations: [CREATE, UPDATE]
+      # Only to default the deadline, which cannot change later.
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs]
+        operations: [CREATE]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -49,7 +54,7 @@ metadata:
 webhooks:
   - name: validate.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
     timeoutSeconds: 10
     clientConfig:
@@ -82,7 +87,7 @@ webhooks:
   # With no condition, since scaling a job that has no Worker to 0 looks like no change.
   - name: scale.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
     timeoutSeconds: 10
     clientConfig:
@@ -96,3 +101,28 @@ webhooks:
         apiVersions: [v1]
         resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
         operations: [UPDATE]
+  # Always fails open: JobSets also carry work that has nothing to do with training.
+  - name: jobset.trainguard.internal
+    admissionReviewVersions: [v1, v1beta1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: trainguard
+        namespace: {{ include "trainguard.namespace" . }}
+        port: 8443
+        path: /validate
+    matchConditions:
+      - name: spec-changed
+        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+      # Its TrainJob was judged already.
+      - name: not-of-a-trainjob
+        expression: >-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner,
+          owner.kind == 'TrainJob' && owner.apiVersion.startsWith('trainer.kubeflow.org/'))
+    rules:
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
