@@ -1,12 +1,10 @@
 """Reading training objects."""
 
-import asyncio
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from trainguard.cluster.api import CONNECTIONS, Api, ClusterError
+from trainguard.cluster.api import Api, ClusterError
 from trainguard.resources.kinds import KINDS, Kind
 from trainguard.resources.references import Fetched, NotFound, Reference, Unread
 
@@ -22,24 +20,29 @@ class Page(NamedTuple):
 class Objects:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._threads = ThreadPoolExecutor(CONNECTIONS, "read")
 
     def fetch(self, reference: Reference, timeout: float = _COMMAND_TIMEOUT) -> Fetched:
         """Always read afresh, so that an object applied a moment ago is seen."""
-        kind, namespace, name = reference.kind, reference.namespace, reference.name
-        if any(part in (".", "..") or len(part) > _MAX_NAME_LENGTH or {*"/%"} & {*part} for part in (namespace, name)):
-            return NotFound()  # no object can have such a name, and it must not become part of a path
-        path = f"{_collection(kind, namespace or self._api.namespace)}/{quote(name, safe='')}"
+        if not (path := self._path(reference)):
+            return NotFound()
         try:
             return self._api.request("GET", path, timeout)
         except ClusterError as error:
-            if error.status == 404:
-                return NotFound()
-            return Unread(f"the API server answered {error.status}" if error.status else str(error))
+            return _unfetched(error)
 
     async def fetch_soon(self, reference: Reference, deadline: float) -> Fetched:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, self.fetch, reference, max(deadline - loop.time(), 0.001))
+        if not (path := self._path(reference)):
+            return NotFound()
+        try:
+            return (await self._api.send("GET", path, deadline)).checked().body
+        except ClusterError as error:
+            return _unfetched(error)
+
+    def _path(self, reference: Reference) -> str | None:
+        kind, namespace, name = reference.kind, reference.namespace, reference.name
+        if any(part in (".", "..") or len(part) > _MAX_NAME_LENGTH or {*"/%"} & {*part} for part in (namespace, name)):
+            return None  # no object can have such a name, and it must not become part of a path
+        return f"{_collection(kind, namespace or self._api.namespace)}/{quote(name, safe='')}"
 
     def served_kinds(self) -> list[Kind]:
         """Discovery tells a missing CRD from a forbidden one, which a list request does not."""
@@ -67,3 +70,9 @@ class Objects:
 def _collection(kind: Kind, namespace: str | None) -> str:
     scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and kind.namespaced else ""
     return f"/apis/{kind.api_version}{scope}/{kind.plural}"
+
+
+def _unfetched(error: ClusterError) -> NotFound | Unread:
+    if error.is_not_found:
+        return NotFound()
+    return Unread(f"the API server answered {error.status}" if error.status else str(error))
