@@ -40,8 +40,8 @@ class Objects:
 
     def _path(self, reference: Reference) -> str | None:
         kind, namespace, name = reference.kind, reference.namespace, reference.name
-        if any(part in (".", "..") or len(part) > _MAX_NAME_LENGTH or {*"/%"} & {*part} for part in (namespace, name)):
-            return None  # no object can have such a name, and it must not become part of a path
+        if not (can_be_a_name(namespace) and can_be_a_name(name)):
+            return None
         return f"{_collection(kind, namespace or self._api.namespace)}/{quote(name, safe='')}"
 
     def served_kinds(self) -> list[Kind]:
@@ -65,6 +65,11 @@ class Objects:
             if not (token := page["metadata"].get("continue")):
                 return
             query["continue"] = token
+
+
+def can_be_a_name(text: str) -> bool:
+    """If not, no object has it, and it must not become part of a path."""
+    return text not in (".", "..") and len(text) <= _MAX_NAME_LENGTH and not {*"/%"} & {*text}
 
 
 def _collection(kind: Kind, namespace: str | None) -> str:
