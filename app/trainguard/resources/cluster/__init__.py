@@ -1,0 +1,1 @@
+"""What is asked of the cluster, and what it answers."""
