@@ -42,7 +42,7 @@ def test_the_documented_example_loads(tmp_path):
         ("exemptNamespace:", 'exemptNamespace: unknown key; did you mean "exemptNamespaces"?'),
         ("termination: {backofLimit: 1}", 'did you mean "backoffLimit"?'),
         ("rules: {two-chief: warn}", 'did you mean "two-chiefs"?'),
-        ("rules: {two-chiefs: off}", "'deny', 'warn' or 'ignore'"),
+        ("rules: {two-chiefs: off}", 'use one of "deny", "warn", "ignore"'),
         ("rules: {strip-zero-replicas: deny}", "a mutation cannot deny"),
         ("termination: {activeDeadlineSeconds: 0}", "termination.activeDeadlineSeconds"),
         ("termination: {backoffLimit: yes}", "valid integer"),
