@@ -40,6 +40,25 @@ def test_a_changed_config_is_picked_up_and_a_faulty_one_is_not(tmp_path):
             assert server.review("/validate", review)["allowed"] == allowed
 
 
+def test_the_mode_outranks_a_config_that_comes_and_goes(tmp_path):
+    config, review = tmp_path / "config.yaml", review_of(make("tf", {"Chief.replicas": 2}))
+    options = {"TRAINGUARD_MODE": "audit", "TRAINGUARD_CONFIG_OPTIONAL": "true"}
+    with Server.standalone(tmp_path, "--config", config, **options) as server:
+
+        def warnings():
+            response = server.review("/validate", review)
+            assert response["allowed"]
+            return "".join(response["warnings"])
+
+        assert "[two-chiefs]" in warnings()
+        (tmp_path / "next").write_text("{mode: enforce, rules: {two-chiefs: warn}}")
+        (tmp_path / "next").replace(config)
+        wait_for(lambda: "would be denied" not in warnings())
+        config.unlink()
+        wait_for(lambda: "would be denied" in warnings())
+        wait_for(lambda: [e["mode"] for e in server.events() if e["event"] == "config-loaded"] == ["audit"] * 2)
+
+
 def test_an_idle_connection_outlives_uvicorns_default(server):
     first = server.client.get("/healthz").extensions["network_stream"].get_extra_info("socket")
     with socket.fromfd(first.fileno(), first.family, first.type) as raw:

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from trainguard import __version__
-from trainguard.cli.common import PATH, connect, fail, policy_from
+from trainguard.cli.common import PATH, connect, fail
 
 _FILE_POLL_SECONDS = 1
 _SECRET_POLL_SECONDS = 3
@@ -17,6 +17,8 @@ _option = partial(click.option, show_envvar=True)
 @_option("--port", default=8443, type=_PORT, help="The HTTPS port.")
 @_option("--cert-dir", type=PATH, metavar="DIR", help="Holds tls.crt and tls.key; certs unless given.")
 @_option("--config", type=PATH, metavar="FILE", help="The configuration file.")
+@_option("--config-optional", is_flag=True, help="Use the defaults while that file does not exist.")
+@_option("--mode", type=click.Choice(["enforce", "audit"]), help="Replace the file's top-level mode.")
 @_option("--metrics-port", type=_PORT, help="Serve /metrics over plain HTTP here.")
 @_option("--kubeconfig", type=PATH, metavar="FILE", help="Use this cluster.")
 @_option("--in-cluster", is_flag=True, help="Use the pod's own cluster.")
@@ -28,6 +30,8 @@ def serve(
     port: int,
     cert_dir: Path | None,
     config: Path | None,
+    config_optional: bool,
+    mode: str | None,
     metrics_port: int | None,
     kubeconfig: Path | None,
     in_cluster: bool,
@@ -38,10 +42,12 @@ def serve(
     """Run the webhook."""
     from prometheus_client import start_http_server
 
+    from trainguard.config import ConfigError
     from trainguard.logs import capture_library_logs, log
     from trainguard.tls.serving import CertificateError, CertificateFolder, ServingCertificate
     from trainguard.webhook import background, metrics, server
     from trainguard.webhook.app import App
+    from trainguard.webhook.config_file import ConfigFile
     from trainguard.webhook.handlers import Webhook
 
     if kubeconfig and in_cluster:
@@ -50,7 +56,11 @@ def serve(
         fail("--manage-certs needs --kubeconfig or --in-cluster, and takes no --cert-dir")
     capture_library_logs()
     certificate = ServingCertificate()
-    webhook = Webhook(policy_from(config))
+    config_file = ConfigFile(config, mode, config_optional)
+    try:
+        webhook = Webhook(config_file.load())
+    except ConfigError as error:
+        fail(error)
     metrics.CERTIFICATE_EXPIRY.set_function(lambda: certificate.expiry)
 
     if kubeconfig or in_cluster:
@@ -76,6 +86,6 @@ def serve(
         fail(f"cannot listen on {host} at {' and '.join(str(p) for p in (port, metrics_port) if p)}: {error.strerror}")
     background.repeat("certificates", renewal, period)
     if config:
-        background.repeat("config", partial(background.reload_policy, config, webhook), _FILE_POLL_SECONDS)
+        background.repeat("config", partial(config_file.reload, webhook), _FILE_POLL_SECONDS)
     log("info", "listening", host=host, port=listener.getsockname()[1], version=__version__)
     server.run_server(App(webhook, lambda: certificate.is_ready), listener, certificate.listener, drain_seconds)

@@ -3,12 +3,8 @@
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 
-from trainguard.config import load_policy
-from trainguard.logs import log
 from trainguard.webhook import metrics
-from trainguard.webhook.handlers import Webhook
 from trainguard.webhook.reporting import report_error
 
 
@@ -30,11 +26,3 @@ def repeat(source: str, task: Callable[[], None], seconds: float) -> None:
             time.sleep(seconds)
 
     threading.Thread(target=loop, name=source, daemon=True).start()
-
-
-def reload_policy(path: Path, webhook: Webhook) -> None:
-    """A file with a fault raises, and leaves the last good policy in force."""
-    policy = load_policy(path)
-    if policy != webhook.policy:
-        webhook.policy = policy
-        log("info", "config-loaded", mode="audit" if policy.audit else "enforce")
