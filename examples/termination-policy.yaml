@@ -1,9 +1,10 @@
-# A parameter server never exits, so it would keep its resources after Worker 0 has ended the job.
+# A parameter server never exits, so it would keep its resources after every Worker has finished.
 apiVersion: kubeflow.org/v1
 kind: TFJob
 metadata:
   name: mnist
 spec:
+  successPolicy: AllWorkers
   tfReplicaSpecs:
     PS:
       replicas: 1

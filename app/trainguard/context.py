@@ -29,15 +29,22 @@ class Context(Generic[S_co]):
     # What came of reading a TrainJob's runtime, or the job of a write to /scale.
     referenced: Referenced | None = None
     answers: Answers = NO_ANSWERS
-    # What the manifest alone has shown, so that a fault is told once. Only rules that ask the cluster, and those
-    # for a WrittenObject, get them.
+    # What earlier rules have found, so that a fault is told once. Only rules that ask the cluster, and those for a
+    # WrittenObject, get them.
     findings: Sequence[Finding] = ()
+    old_source: Json | None = None
     _derived: dict[tuple[object, object], Any] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def document(self) -> dict[str, Any]:
         """The whole submitted object, for what no view has. Do not change it."""
         document: dict[str, Any] = decode_untyped(self.source)
+        return document
+
+    @cached_property
+    def old_document(self) -> dict[str, Any]:
+        """The whole stored object. It is empty unless this is an update."""
+        document: dict[str, Any] = decode_untyped(self.old_source or b"{}")
         return document
 
     def derived(self, function: Callable[[S, "Context[Any]"], T], subject: S) -> T:

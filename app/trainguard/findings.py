@@ -49,6 +49,8 @@ class Finding:
     message: str
     fix: tuple[Edit, ...] = ()
     redacted: str = ""
+    # Where the rule found it. For a TrainJob that may be in its runtime, while `path` is its own field.
+    origin: FieldPath = ()
 
     def __iter__(self) -> Iterator[Any]:
         """It unpacks as its first four fields."""

@@ -42,9 +42,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def nearest(word: str, choices: Collection[str]) -> str | None:
+def nearest(word: str, choices: Collection[str], cutoff: float = 0.6) -> str | None:
     by_lower_case = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(word[:_MAX_QUOTE_LENGTH].lower(), by_lower_case, n=1)
+    matches = get_close_matches(word[:_MAX_QUOTE_LENGTH].lower(), by_lower_case, 1, cutoff)
     return by_lower_case[matches[0]] if matches else None
 
 

@@ -6,8 +6,10 @@ import pytest
 
 from tests.support.apiserver import warnings_of
 from tests.support.cases import CASES
+from tests.support.crds import crd_for
 from tests.support.paths import DATA
 from tests.support.processes import trainguard
+from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
 
 
 @pytest.fixture(scope="module")
@@ -17,9 +19,17 @@ def checked():
     return {result["file"]: result for result in results}
 
 
-# By version, so that CRDs that share a name are swapped as seldom as possible.
-@pytest.mark.parametrize("case", sorted(CASES, key=lambda case: case.submitted["apiVersion"]), ids=repr)
+def _schemas(case):
+    """In this order, CRDs that share a name are swapped as seldom as possible."""
+    return case.submitted["apiVersion"], case.path.parent.name != "trainer-2.0"
+
+
+@pytest.mark.parametrize("case", sorted(CASES, key=_schemas), ids=repr)
 def test_case(cluster, namespace, checked, case):
+    if case.submitted["apiVersion"] == TRAIN_JOB.api_version:
+        release = "v2.0.1" if case.path.parent.name == "trainer-2.0" else "v2.3.0"
+        for kind in (*RUNTIMES, TRAIN_JOB):
+            cluster.serve(kind, crd_for(kind, release))
     for document in case.documents[:-1]:
         cluster.seed(document, namespace)
     manifest = case.submitted
@@ -32,7 +42,7 @@ def test_case(cluster, namespace, checked, case):
 
     denial = "" if answer.is_success else answer.json()["message"]
     if denial:
-        assert "validate.trainguard.internal" in denial
+        assert ".trainguard.internal" in denial
         assert answer.status_code == (403 if case.old else 422)
     case.verify(denial, warnings_of(answer), None if denial else cluster.stored(manifest, namespace))
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.examples import admitted, make, reported
+from tests.support.examples import admitted, make, reported, role
 from trainguard.engine import admit, mutating, validate, validating
 from trainguard.findings import Severity
 from trainguard.mutations import MUTATIONS
@@ -24,9 +24,9 @@ def test_a_severity_can_be_changed():
     assert admitted(make("trainjob"), severities={"runtime-unchecked": DENY}).allowed
 
 
-@pytest.mark.parametrize(("role", "severity"), [("Chief", DENY), ("PS", WARN)])
-def test_a_mutation_can_be_turned_off(role, severity):
-    admission = admitted(make("tf", {f"{role}.replicas": 0}), severities={"strip-zero-replicas": IGNORE})
+@pytest.mark.parametrize(("name", "severity"), [("Chief", DENY), ("PS", WARN)])
+def test_a_mutation_can_be_turned_off(name, severity):
+    admission = admitted(make("tf", {f"{name}.replicas": 0}), severities={"strip-zero-replicas": IGNORE})
     assert reported(admission) == [("zero-replicas", severity)]
 
 
@@ -55,7 +55,7 @@ def test_an_exempt_namespace_is_left_alone():
 
 
 def test_audit_mode_says_what_enforcing_would_have_done():
-    admission = admitted(make("tf", {"Chief.replicas": 0, "PS.main.name": "ps"}), audit=True)
+    admission = admitted(make("tf", {"Chief.replicas": 0, "Worker.replicas": 1, "PS.main.name": "ps"}), audit=True)
     assert (admission.patch, admission.allowed) == ([], True)
     assert [finding.message.split(":")[0] for finding in admission.verdict.findings] == [
         "audit mode",
@@ -111,3 +111,40 @@ def test_a_failing_mutation_does_not_stop_the_other(monkeypatch):
     admission = admit(TF_JOB, make("tf"), Policy())
     assert (admission.allowed, admission.mutations) == (True, [MUTATIONS[1].id])
     assert [failure.rule for failure in admission.verdict.failures] == [MUTATIONS[0].id]
+
+
+@pytest.mark.parametrize("replicas", ["1", 2**32])
+@pytest.mark.parametrize("severity", [WARN, IGNORE])
+def test_lowering_wrong_type_turns_no_other_rule_off(replicas, severity):
+    job = make("tf", {"Worker.replicas": replicas, "PS.main.name": "ps"})
+    findings = reported(admitted(job, severities={"wrong-type": severity}))
+    assert findings == [("wrong-type", WARN)] * (severity is WARN) + [("required-container", DENY)]
+
+
+def test_an_object_that_no_rule_can_read_never_passes_in_silence():
+    job = make("tf", {f"r{i}": {} for i in range(1000)})
+    assert reported(admitted(job, severities={"object-too-large": IGNORE})) == [("object-too-large", WARN)]
+
+
+def test_more_stored_faults_than_are_listed_do_not_excuse_a_worse_one():
+    misnamed = {f"r{i}": role("main") for i in range(1000)}
+    old = make("tf", {"spec.tfReplicaSpecs": misnamed})
+    assert admitted(make("tf", {"spec.tfReplicaSpecs": misnamed, "r1.main.name": "other"}), old).allowed
+    assert not admitted(make("tf", {"spec.tfReplicaSpecs": misnamed, "r1.pod.containers": []}), old).allowed
+
+
+def test_settings_that_multiply_over_many_steps_are_left_unchecked_and_say_so():
+    runtime = make("torch-runtime")
+    steps = runtime["spec"]["template"]["spec"]["replicatedJobs"]
+    steps += [steps[1] | {"name": f"node{i}"} for i in range(900)]
+    job = make("trainjob", {"spec.trainer.env": [{"name": f"V{i}"} for i in range(1000)]})
+    assert reported(admitted(job, runtime=runtime)) == [("runtime-unchecked", WARN)]
+    assert reported(admitted(job, runtime=make("torch-runtime"))) == []
+
+
+def test_a_trainjobs_own_jobset_is_not_judged_again():
+    owner = {"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "TrainJob"}
+    faulty = {"workers.main.image": ""}
+    assert not admitted(make("jobset", faulty)).allowed
+    assert reported(admitted(make("jobset", faulty | {"metadata.ownerReferences": [owner]}))) == []
+    assert not admitted(make("jobset", faulty | {"metadata.ownerReferences": [owner | {"kind": "Other"}]})).allowed

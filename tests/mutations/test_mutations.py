@@ -1,10 +1,11 @@
 import copy
 
 import jsonpatch
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.examples import admitted, kind_of, make
+from tests.support.examples import admitted, kind_of, make, reported, role
 from tests.support.strategies import submissions
 from trainguard.findings import Severity
 from trainguard.mutations import MUTATIONS
@@ -21,7 +22,10 @@ def essence(job):
     metadata["annotations"] = {k: v for k, v in (metadata.get("annotations") or {}).items() if "trainguard/" not in k}
     named = roles.items() if isinstance(roles, dict) else ((None, role) for role in roles)
     job["spec"][field] = [(name, role) for name, role in named if role.get("replicas") != 0]
-    return job, job["spec"].pop("runPolicy", None) or {}, job["spec"].pop("terminationPolicy", None)
+    run_policy = job["spec"].pop("runPolicy", None) or {}
+    if "cleanPodPolicy" in job["spec"]:  # MPIJob v1, where runPolicy wins
+        run_policy = {"cleanPodPolicy": job["spec"].pop("cleanPodPolicy")} | run_policy
+    return job, run_policy, job["spec"].pop("terminationPolicy", None)
 
 
 @settings(max_examples=1000)
@@ -65,3 +69,57 @@ def test_a_dropped_value_of_the_users_own_is_not_restored():
 def test_a_legacy_findings_path_is_that_of_the_job_as_written():
     job = make("legacy", {"1.replicas": 0, "2.main.name": "ps"})
     assert [f.field for f in admitted(job).verdict.denials] == ["spec.replicaSpecs[2].template.spec.containers"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "value", "warns"),
+    [
+        ({}, "Running", False),
+        ({"Chief": None}, "None", True),
+        ({"Chief.replicas": 0}, "None", True),
+        ({"Chief": None, "Worker.replicas": 1}, "Running", False),
+        ({"Chief": None, "spec.successPolicy": "AllWorkers"}, "Running", False),
+        ({"Chief": None, "PS": None}, "None", False),
+        ({"Evaluator": role()}, "None", False),
+        ({"Chief": None, "spec.successPolicy": "AllWorkers", "Evaluator": role()}, "None", False),
+    ],
+)
+def test_the_default_clean_up_never_deletes_a_pod_that_is_still_at_work(changes, value, warns):
+    admission = admitted(make("tf", changes))
+    assert admission.stored["spec"]["runPolicy"]["cleanPodPolicy"] == value
+    assert (("default-termination-policy", Severity.WARN) in reported(admission)) == warns
+
+
+@pytest.mark.parametrize("field", ["spec.cleanPodPolicy", "spec.runPolicy.cleanPodPolicy"])
+def test_an_mpijobs_dropped_default_returns_to_the_field_that_held_it(field):
+    old = make("mpi-v1", {field: "Running"})
+    assert admitted(make("mpi-v1"), old).stored["spec"] == old["spec"]
+
+
+def test_the_configured_deadline_reaches_a_new_trainjob_only():
+    policy = {"run_policy": {"activeDeadlineSeconds": 600, "backoffLimit": 3}}
+    assert admitted(make("trainjob"), **policy).patch == [
+        {"op": "add", "path": "/spec/activeDeadlineSeconds", "value": 600}
+    ]
+    assert admitted(make("trainjob", {"spec.activeDeadlineSeconds": 5}), **policy).patch == []
+    assert admitted(make("trainjob", {"spec.suspend": True}), make("trainjob"), **policy).patch == []
+    assert admitted(make("trainjob")).patch == admitted(make("jobset"), **policy).patch == []
+    without_spec = make("trainjob", {"spec": None})
+    assert jsonpatch.apply_patch(without_spec, admitted(without_spec, **policy).patch)["spec"]
+
+
+def test_the_list_of_removed_roles_follows_what_the_stored_job_lacks():
+    def update(stored, changes):
+        merged = copy.deepcopy(stored)
+        merged["spec"]["tfReplicaSpecs"] |= changes
+        return admitted(merged, stored).stored
+
+    def listed(job):
+        return job["metadata"]["annotations"].get("trainguard/removed-roles")
+
+    created = admitted(make("tf", {"Chief.replicas": 0, "PS": None})).stored
+    with_ps = update(created, {"PS": role(replicas=0)})
+    assert (listed(created), listed(with_ps)) == ("Chief", "Chief,PS")
+    assert list(update(with_ps, {"PS": {"restartPolicy": "Never"}})["spec"]["tfReplicaSpecs"]) == ["Worker"]
+    assert listed(update(with_ps, {"PS": role(replicas=1)})) == "Chief"
+    assert listed(update(created, {"Chief": role(replicas=1)})) is None

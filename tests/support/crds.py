@@ -13,11 +13,11 @@ _FRAMEWORK_FIELDS = ("slotsPerWorker", "launcherCreationPolicy", "mainContainer"
 
 
 @cache
-def crd_for(kind):
+def crd_for(kind, trainer="v2.3.0"):
     if EXTERNAL is None or getattr(kind, "legacy", False):
         return small_crd(kind)
     releases = {MPI_JOB_V2: "mpi-operator-v0.8.0", JOBSET: "jobset-v0.12.0", MX_JOB: "training-operator-v1.7.0"}
-    release = releases.get(kind, "training-operator-v1.9.4" if isinstance(kind, JobKind) else "trainer-v2.3.0")
+    release = releases.get(kind, "training-operator-v1.9.4" if isinstance(kind, JobKind) else f"trainer-{trainer}")
     return yaml.load((EXTERNAL / "crds" / release / f"{kind.group}_{kind.plural}.yaml").read_text(), yaml.CSafeLoader)
 
 

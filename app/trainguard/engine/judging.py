@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from trainguard.engine.blame import blame, is_in_runtime, with_runtime_defaults
 from trainguard.engine.subjects import Subject
 from trainguard.engine.verdicts import Failure, Verdict
 from trainguard.findings import Finding, Problem, Severity
@@ -24,7 +25,7 @@ def judge(subject: Subject, rules: Iterable[Rule], verdict: Verdict) -> None:
         try:
             if problems := list(islice(rule.problems(model, context), MAX_PROBLEMS)):
                 verdict.is_partial |= len(problems) == MAX_PROBLEMS
-                verdict.findings += _findings(rule, severity, problems, subject)
+                verdict.findings.extend(_findings(rule, severity, problems, subject))
         except Exception as error:
             verdict.failures.append(Failure(rule.id, error))
             if severity is Severity.DENY and _may_deny(rule, subject) and not rule.asks:
@@ -42,23 +43,36 @@ def _findings(rule: Rule, severity: Severity, problems: list[Problem], subject: 
     if subject.context.old is not None and not (rule.judges_updates or rule.asks):
         problems = _not_stored(rule, problems, subject)
     problems = [problem for problem in problems if rule.judges_updates or not _is_about_a_default(problem, subject)]
+    origins = [problem.place.path for problem in problems]
     if isinstance(subject.model, ResolvedTrainJob):
-        problems = [subject.model.blame(problem) for problem in problems]
+        inherited = _inherited(rule, problems, subject)
+        problems = [blame(subject.model, p, (p.place.owners, p.message) in inherited) for p in problems]
     may_deny = severity is Severity.DENY and _may_deny(rule, subject)
-    for problem in problems:
+    for problem, origin in zip(problems, origins, strict=True):
         level = Severity.DENY if may_deny and not problem.only_warns else Severity.WARN
-        yield Finding(rule.id, level, problem.place.path, problem.message, problem.fix, problem.redacted)
+        yield Finding(rule.id, level, problem.place.path, problem.message, problem.fix, problem.redacted, origin)
 
 
 def _not_stored(rule: Rule, problems: list[Problem], subject: Subject) -> list[Problem]:
-    """Drop the faults that the stored object already has. A mere warning does not excuse a denial."""
+    """Drop each fault that is no worse than one that the stored object has in the same role or container."""
     context = subject.context
     stored = list(islice(rule.problems(context.old, replace(context, old=None, referenced=None)), MAX_PROBLEMS))
-    if len(stored) == MAX_PROBLEMS:
-        return []  # any of them may be among those not seen
-    known = {problem.place.owners for problem in stored}
-    certain = {problem.place.owners for problem in stored if not problem.only_warns}
-    return [p for p in problems if p.place.owners not in (known if p.only_warns else certain)]
+    worst = {problem.place.owners: _weight(problem) for problem in sorted(stored, key=_weight)}
+    # If the list was cut short, any of the new ones may be among those not seen.
+    unseen = max(worst.values()) if len(stored) == MAX_PROBLEMS else ()
+    return [problem for problem in problems if _weight(problem) > worst.get(problem.place.owners, unseen)]
+
+
+def _weight(problem: Problem) -> tuple[int, ...]:
+    return not problem.only_warns, problem.harm
+
+
+def _inherited(rule: Rule, problems: list[Problem], subject: Subject) -> set[tuple[tuple[str, ...], str]]:
+    """The problems that a TrainJob would have with none of its own settings."""
+    if rule.asks or not any(is_in_runtime(problem.place.path) for problem in problems):
+        return set()
+    found = rule.problems(with_runtime_defaults(subject.model), replace(subject.context, old=None))
+    return {(problem.place.owners, problem.message) for problem in islice(found, MAX_PROBLEMS)}
 
 
 def _is_about_a_default(problem: Problem, subject: Subject) -> bool:

@@ -10,13 +10,15 @@ from trainguard.engine.policies import is_left_alone, policy_in_force
 from trainguard.engine.verdicts import Failure, Verdict, without_silenced
 from trainguard.findings import Finding, Severity
 from trainguard.mutations import MUTATIONS
-from trainguard.mutations.mutation import ANNOTATIONS, RUN_POLICY
+from trainguard.mutations.mutation import ANNOTATIONS
 from trainguard.policy import Policy
 from trainguard.resources.kube.views import NO_METADATA
 from trainguard.resources.operator.jobs import Job
+from trainguard.resources.operator.spec import RUN_POLICY
 from trainguard.resources.questions import NO_ANSWERS, Answers
 from trainguard.resources.readers import Resource, Unreadable
 from trainguard.resources.submissions import Submission
+from trainguard.resources.trainer.trainjobs import NO_SPEC, TrainJob
 
 
 @dataclass(slots=True)
@@ -31,7 +33,7 @@ class Mutated:
 
 def mutate(submission: Submission, policy: Policy, answers: Answers = NO_ANSWERS) -> Mutated:
     result, job = Mutated(), submission.new
-    is_job = isinstance(job, Job) and job.roles
+    is_job = bool(job.roles) if isinstance(job, Job) else isinstance(job, TrainJob)
     if not is_job or submission.wrong_types or is_left_alone(submission, policy):
         return result
 
@@ -51,7 +53,7 @@ def mutate(submission: Submission, policy: Policy, answers: Answers = NO_ANSWERS
             job = job.without([role for role in job.roles if role.path in removed])
         for edit in edits:
             if message := _announcement(edit, policy.audit):
-                fix = (Edit(edit.path),) if edit.is_removal else ()
+                fix = (Edit(edit.path),) if edit.is_removal and old is None else ()
                 warnings.append(Finding(mutation.id, Severity.WARN, edit.path, message, fix))
         if edits and not policy.audit:
             result.edits[mutation.id] = edits
@@ -67,6 +69,7 @@ def _has_field(job: Resource) -> Callable[[FieldPath], bool]:
     parents: dict[FieldPath, bool] = {
         ("metadata",): job.metadata is not NO_METADATA,
         ANNOTATIONS: job.metadata.annotations is not None,
+        ("spec",): not isinstance(job, TrainJob) or job.spec is not NO_SPEC,
         RUN_POLICY: isinstance(job, Job) and job.spec.run_policy is not None,
     }
     return lambda path: parents.get(path, True)

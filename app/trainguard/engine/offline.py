@@ -1,20 +1,19 @@
 """Playing the API server's part: mutate, apply the patch, then validate."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
 
 from trainguard.context import Context
-from trainguard.edits import Edit, FieldPath, apply_edits
+from trainguard.edits import Edit, apply_edits
 from trainguard.engine.judging import judge
 from trainguard.engine.mutating import mutate
 from trainguard.engine.policies import is_left_alone, policy_in_force, policy_questions
 from trainguard.engine.subjects import Subject, subjects_of
+from trainguard.engine.unmutating import as_given
 from trainguard.engine.validating import open_questions, validate
 from trainguard.engine.verdicts import Verdict, softened, without_silenced
-from trainguard.findings import Finding
 from trainguard.policy import Policy
 from trainguard.resources.kinds import Kind
 from trainguard.resources.questions import NO_ANSWERS, Answers, Ask, Question
@@ -79,7 +78,7 @@ def admit(
     reference = submission.reference
     fetched = (answers.get(reference) or fetch(reference)) if reference else NO_CLUSTER
     verdict = validate(submission, policy, fetched, answers)
-    verdict.findings = mutated.verdict.findings + [_before(edits, finding) for finding in verdict.findings]
+    verdict.findings = mutated.verdict.findings + [as_given(manifest, edits, f) for f in verdict.findings]
     verdict.failures += mutated.verdict.failures
     if as_written and not is_left_alone(submission, policy):
         _judge_fields(WrittenObject(kind, manifest), submission, policy_in_force(submission, policy, answers), verdict)
@@ -102,26 +101,3 @@ def _judge_fields(written: WrittenObject, submission: Submission, policy: Policy
     verdict.failures += own.failures
     verdict.would_deny |= own.would_deny
     verdict.is_partial |= own.is_partial
-
-
-def _before(edits: list[Edit], finding: Finding) -> Finding:
-    """Undo the shift that removing entries from a legacy job's list of roles caused."""
-    removed = sorted(edit.path for edit in edits if edit.is_removal and isinstance(edit.path[-1], int))
-    if not removed:
-        return finding
-    fix = tuple(
-        edit._replace(
-            path=_unshifted(edit.path, removed), moved_from=edit.moved_from and _unshifted(edit.moved_from, removed)
-        )
-        for edit in finding.fix
-    )
-    return replace(finding, path=_unshifted(finding.path, removed), fix=fix)
-
-
-def _unshifted(path: FieldPath, removed: list[FieldPath]) -> FieldPath:
-    match path:
-        case ("spec", field, int(position), *rest):
-            for role in removed:
-                position += role[:-1] == ("spec", field) and int(role[-1]) <= position
-            return ("spec", field, position, *rest)
-    return path

@@ -49,7 +49,8 @@ def validate(
         rules = rules_for(subject.target)
         judge(subject, [rule for rule in rules if not rule.asks], verdict)
         if answers:
-            informed = subject._replace(context=replace(subject.context, findings=tuple(verdict.findings)))
+            # The list itself, so that each of these rules also sees what those before it have found.
+            informed = subject._replace(context=replace(subject.context, findings=verdict.findings))
             judge(informed, [rule for rule in rules if rule.asks], verdict)
         if isinstance(subject.model, ResolvedTrainJob):
             # What a runtime's author has silenced is not put to each of its users.

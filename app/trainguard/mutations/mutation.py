@@ -8,7 +8,6 @@ from trainguard.edits import Edit
 from trainguard.resources.kinds import Kind
 
 ANNOTATIONS = ("metadata", "annotations")
-RUN_POLICY = ("spec", "runPolicy")
 
 
 class Mutation(NamedTuple):

@@ -49,6 +49,10 @@ class JobKind(Kind):
     has_scale: bool = False
     # The controller refuses a bad runPolicy, where the others misread it.
     checks_run_policy: bool = False
+    # Suspending finds pods by the job's label, rather than by each role's count.
+    suspend_deletes_all_pods: bool = True
+    # Some releases crash on a gang that lacks this role.
+    gang_role: str | None = None
 
     roles: tuple[str, ...]
     roles_ignore_case: bool = True
@@ -56,6 +60,7 @@ class JobKind(Kind):
     single_roles: tuple[str, ...] = ()
     # Each with what happens when it is missing.
     required_roles: Mapping[str, str] = field(default_factory=dict)
+    panics_without_required_role: bool = False
     # With any of these the job tunes rather than trains, and needs no other role.
     tuner_roles: tuple[str, ...] = ()
     default_workers: int = 1
@@ -128,6 +133,7 @@ XGBOOST_JOB = JobKind(
     roles=("Master", WORKER),
     single_roles=("Master",),
     required_roles={"Master": "the controller panics on every attempt to start the job"},
+    panics_without_required_role=True,
     leaders=("Master",),
     container="xgboost",
     env_in_sidecars=True,
@@ -200,6 +206,8 @@ MPI_JOB_V2 = replace(
     batch_role="Launcher",
     shared_service=True,
     checks_run_policy=True,
+    suspend_deletes_all_pods=False,
+    gang_role=WORKER,
 )
 LEGACY_TF_JOB = JobKind(
     version="v1alpha1",

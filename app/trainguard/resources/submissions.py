@@ -26,6 +26,7 @@ class Submission(NamedTuple):
     wrong_types: list[Problem] = []
     # An update that leaves `spec` alone.
     is_untouched: bool = False
+    old_source: Json | None = None
 
     @property
     def kind_name(self) -> str:
@@ -58,7 +59,9 @@ def read_submission(kind: Kind, source: Json, old_source: Json | None = None, na
         # Views that differ settle it. Equal views may still hide a change in a field that they skip.
         same_views = getattr(new, "spec", None) == getattr(old, "spec", None)
         is_untouched = same_views and _same_spec(source, old_source)
-    return Submission(kind, namespace or new.metadata.namespace, source, new, old, wrong_types, is_untouched)
+    return Submission(
+        kind, namespace or new.metadata.namespace, source, new, old, wrong_types, is_untouched, old_source
+    )
 
 
 def read_scale(parent: JobKind, source: Json, old_source: Json | None, namespace: str) -> Submission:

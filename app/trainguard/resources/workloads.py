@@ -22,6 +22,8 @@ class PodSet:
     # What Trainer's plugins put in the template, replacing any of the same name.
     plugin_volumes: tuple[str, ...] = ()
     required_container: str | None = None
+    # Whether a TrainJob's patches may still complete the template.
+    may_be_patched = False
     # What the main container has before Trainer 2.3, if a TrainJob replaces its resources.
     replaced_resources: Resources | None = None
 

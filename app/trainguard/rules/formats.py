@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Iterator
 
+from trainguard.edits import Edit, FieldPath
 from trainguard.findings import Place, Problem
-from trainguard.text import quote, suggest
+from trainguard.text import nearest, quote, suggest
 
 MAX_LABEL_LENGTH = 63
 
@@ -21,7 +22,18 @@ DNS_LABEL_FIX = "use at most 63 lower-case letters, digits and hyphens"
 
 
 def unknown_value(place: Place, value: str, choices: Collection[str], consequence: str) -> Problem:
-    return Problem(place, f"{quote(value)} is not a known value, so {consequence}; {suggest(value, choices)}")
+    message = f"{quote(value)} is not a known value, so {consequence}; {suggest(value, choices)}"
+    return Problem(place, message, fix=case_fix(place.path, value, choices))
+
+
+def case_fix(path: FieldPath, value: str, choices: Collection[str]) -> tuple[Edit, ...]:
+    """The fix for a value that is one of `choices` in another letter case."""
+    return tuple(Edit(path, choice) for choice in choices if choice != value and choice.lower() == value.lower())
+
+
+def misspelling_of(word: str, choices: Collection[str]) -> str | None:
+    """The choice that was plainly meant. A fix needs a nearer match than a suggestion does."""
+    return nearest(word, choices, cutoff=0.8)
 
 
 def repeats(names: Collection[str]) -> Iterator[tuple[int, str]]:

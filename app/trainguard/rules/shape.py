@@ -2,29 +2,35 @@
 
 from collections.abc import Iterator
 
+from trainguard.edits import move
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import CURRENT_JOBS
 from trainguard.resources.operator.jobs import Job
+from trainguard.resources.operator.spec import RUN_POLICY
 from trainguard.resources.readers import Unreadable
 from trainguard.rules.registry import DENY, WARN, rule
 
+WRONG_TYPE = "wrong-type"
+OBJECT_TOO_LARGE = "object-too-large"
 
-@rule("wrong-type", DENY, Unreadable)
+
+@rule(WRONG_TYPE, DENY, Unreadable)
 def wrong_type(unreadable: Unreadable) -> Iterator[Problem]:
     """A field that Trainguard reads has the wrong type, or a number is out of range.
 
-    The schema refuses the object, or the controller cannot decode it. Other rules wait until it is corrected.
+    The schema refuses the object, or the controller cannot decode it. Other rules wait until it is corrected, unless
+    this one is lowered: then they judge the rest of the object.
 
     Fix: Correct the value. In YAML, quote strings that look like numbers or booleans.
     """
     yield from unreadable.wrong_types
 
 
-@rule("object-too-large", DENY, Unreadable)
+@rule(OBJECT_TOO_LARGE, DENY, Unreadable)
 def object_too_large(unreadable: Unreadable) -> Iterator[Problem]:
     """The object has more than 1,000 roles, steps or patches, 60,000 containers or 750,000 values.
 
-    It could not be checked without holding up other admissions.
+    It could not be checked without holding up other admissions. Since no other rule runs, `ignore` acts as `warn`.
 
     Fix: Use `replicas` for many pods, or split the job.
     """
@@ -54,4 +60,5 @@ def misplaced_field(job: Job) -> Iterator[Problem]:
         if value is not None and name not in job.kind.spec_fields:
             fix = "remove it" if name == "terminationPolicy" else "move it under spec.runPolicy"
             message = f"{job.kind.name} has no such field, so kubectl refuses it and other clients drop it; {fix}"
-            yield Problem(at("spec", name), message)
+            edits = () if name == "terminationPolicy" else (move(("spec", name), (*RUN_POLICY, name)),)
+            yield Problem(at("spec", name), message, fix=edits)

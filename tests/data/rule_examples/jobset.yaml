@@ -28,3 +28,23 @@ volume-claim-invalid:
   - {expect: deny, base: torch-runtime, set: {spec.template.spec.volumeClaimPolicies: [{templates: [{metadata: {name: initializer}}]}]}}
   - {expect: deny, base: trainjob, runtimeSet: {spec.template.spec.volumeClaimPolicies: &claim [{templates: [{metadata: {name: a}}]}]}}
   - {expect: quiet, base: torch-runtime, set: {spec.template.spec.volumeClaimPolicies: *claim}}
+job-counts-invalid:
+  - {expect: deny, base: jobset, set: {workers.template.spec.completions: null}, says: needs completions}
+  - {expect: deny, base: jobset, set: {workers.replicas: -1}}
+  - {expect: quiet, base: jobset, set: {workers.template.spec.completions: null, workers.template.spec.completionMode: NonIndexed}}
+  - {expect: quiet, base: jobset, set: {workers.template.spec.parallelism: null}}
+pod-failure-policy-restarts:
+  - expect: deny
+    base: jobset
+    set: {workers.template.spec.podFailurePolicy: &policy {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget, status: "True"}]}]}}
+    fixed: {workers.template.spec.podFailurePolicy: *policy, workers.pod.restartPolicy: Never}
+  - {expect: deny, base: torch-runtime, set: {node.template.spec.podFailurePolicy: *policy, node.pod.restartPolicy: OnFailure}}
+  - {expect: quiet, base: jobset, set: {workers.template.spec.podFailurePolicy: *policy, workers.pod.restartPolicy: Never}}
+kueue-pod-sets:
+  - expect: warn
+    base: jobset
+    set:
+      metadata.labels: &queue {kueue.x-k8s.io/queue-name: team}
+      spec.replicatedJobs: &nine [{name: a}, {name: b}, {name: c}, {name: d}, {name: e}, {name: f}, {name: g}, {name: h}, {name: i}]
+  - {expect: quiet, base: jobset, set: {spec.replicatedJobs: *nine}}
+  - {expect: quiet, base: jobset, set: {metadata.labels: *queue, workers.replicas: 20}}

@@ -1,5 +1,5 @@
 rdzv-conf-empty:
-  - {expect: deny, base: pytorch, set: {spec.elasticPolicy.rdzvConf: []}}
+  - {expect: deny, base: pytorch, set: {spec.elasticPolicy.rdzvConf: []}, fixed: {spec.elasticPolicy: {}}}
   - {expect: quiet, base: pytorch, set: {spec.elasticPolicy.rdzvConf: [{key: a, value: b}]}}
 reserved-env:
   - {expect: warn, base: tf, set: {PS.main.env: &tf-config [{name: TF_CONFIG, value: "{}"}]}}
@@ -35,8 +35,8 @@ mpi-no-workers:
   - {expect: quiet, base: mpi-v2, set: {Worker: null}}
 mpi-setting-invalid:
   - {expect: deny, base: mpi-v2, set: {spec.slotsPerWorker: -1}}
-  - {expect: deny, base: mpi-v2, set: {spec.mpiImplementation: openmpi}}
-  - {expect: deny, base: mpi-v2, set: {spec.launcherCreationPolicy: atStartup}, says: did you mean "AtStartup"}
+  - {expect: deny, base: mpi-v2, set: {spec.mpiImplementation: openmpi}, fixed: {spec.mpiImplementation: OpenMPI}}
+  - {expect: deny, base: mpi-v2, set: {spec.launcherCreationPolicy: atStartup}, says: did you mean "AtStartup", fixed: {spec.launcherCreationPolicy: AtStartup}}
   - {expect: quiet, base: mpi-v2, set: {spec.mpiImplementation: MPICH}}
 mpi-main-container:
   - {expect: deny, base: mpi-v1, set: {spec.mainContainer: launcher}}
@@ -44,9 +44,13 @@ mpi-main-container:
 role-unknown:
   - {expect: deny, base: jax, set: {Workers: {}}, says: did you mean "Worker"}
   - {expect: deny, base: mpi-v1, set: {worker: {}}}
-  - {expect: deny, base: legacy, set: {1.tfReplicaType: Worker}, says: WORKER}
+  - {expect: deny, base: legacy, set: {1.tfReplicaType: Worker}, says: WORKER, fixed: {}}
   - {expect: warn, base: mx, set: {Servers: {}}, says: did you mean "Server"}
   - {expect: quiet, base: pytorch, set: {Master: null, master: {}}}
+  - expect: deny
+    base: mpi-v2
+    set: {Worker: null, worker: &ranks {replicas: 2, template: {spec: {containers: [{name: a, image: a}]}}}}
+    fixed: {Worker: *ranks}
 role-twice:
   - {expect: deny, base: paddle, set: {WORKER: {}}}
   - {expect: warn, base: legacy, set: {2.tfReplicaType: WORKER}}
@@ -57,13 +61,18 @@ role-missing:
   - {expect: deny, base: mx, set: {Worker: null}}
   - {expect: deny, base: tf, set: {spec: null}, says: no roles}
   - {expect: deny, base: pytorch, set: {Worker: null, spec.elasticPolicy: {}}, says: crashes}
-  - {expect: quiet, base: paddle, set: {Worker: null, spec.elasticPolicy: {}}}
+  - {expect: quiet, base: paddle, set: {Worker: null, spec.elasticPolicy: {minReplicas: 1}}}
   - {expect: quiet, base: mpi-v2, set: {Worker: null}}
+  - {expect: deny, base: paddle, set: {Worker: null, spec.elasticPolicy: {}}, says: crashes}
+  - {expect: deny, base: xgboost, old: {spec.xgbReplicaSpecs: {}}, set: {Master: null}}
+  - {expect: quiet, base: xgboost, old: {Master: null}, set: {spec.xgbReplicaSpecs: {}}}
+  - {expect: quiet, base: mpi-v2, old: {spec.mpiReplicaSpecs: {}}, set: {Launcher: null}}
 job-never-ends:
   - {expect: deny, base: tf, set: {Chief: null, Worker: null}}
   - {expect: deny, base: mx, set: {Scheduler: null}}
   - {expect: warn, base: mx, set: {spec.mxReplicaSpecs: {Tuner: {}}}}
   - {expect: quiet, base: mx, set: {Scheduler: null, Server: null, Worker.replicas: 1}}
+  - {expect: warn, base: tf, set: {Chief: null, Worker: null, spec.runPolicy.activeDeadlineSeconds: 60, spec.runPolicy.cleanPodPolicy: "None"}, says: pods run on}
 two-chiefs:
   - {expect: deny, base: pytorch, set: {Master.replicas: 2}, says: one Master}
   - {expect: deny, base: mpi-v2, set: {Launcher.replicas: 2}}
@@ -109,7 +118,7 @@ termination-chief:
   - {expect: deny, base: first-legacy, set: {spec.terminationPolicy.chief: {replicaName: MASTER, replicaIndex: 1}}}
   - {expect: quiet, base: legacy, set: {spec.terminationPolicy.chief: {replicaName: WORKER, replicaIndex: 1}}}
 clean-pod-policy-unknown:
-  - {expect: deny, base: mpi-v1, set: {spec.cleanPodPolicy: running}, says: did you mean "Running"}
+  - {expect: deny, base: mpi-v1, set: {spec.cleanPodPolicy: running}, says: did you mean "Running", fixed: {spec.cleanPodPolicy: Running}}
   - {expect: deny, base: jax, set: {spec.runPolicy.cleanPodPolicy: ""}}
   - {expect: quiet, base: jax, set: {spec.runPolicy.cleanPodPolicy: All}}
 success-policy-unknown:
@@ -130,13 +139,13 @@ managed-by-unknown:
   - {expect: quiet, base: mpi-v2, set: {spec.runPolicy.managedBy: kubeflow.org/mpi-operator}}
 restart-policy-unknown:
   - {expect: deny, base: mpi-v2, set: {Launcher.restartPolicy: ExitCode}}
-  - {expect: deny, base: tf, set: {PS.restartPolicy: never}, says: did you mean "Never"}
+  - {expect: deny, base: tf, set: {PS.restartPolicy: never}, says: did you mean "Never", fixed: {PS.restartPolicy: Never}}
   - {expect: quiet, base: mpi-v1, set: {Launcher.restartPolicy: ExitCode}}
 restart-policy-always:
   - {expect: warn, base: jax, set: {Worker.restartPolicy: Always}}
   - {expect: quiet, base: tf, set: {PS.restartPolicy: Always}}
 restart-policy-in-template:
-  - {expect: warn, base: mpi-v2, set: {Launcher.pod.restartPolicy: Never}}
+  - {expect: warn, base: mpi-v2, set: {Launcher.pod.restartPolicy: Never}, fixed: {Launcher.restartPolicy: Never}}
   - {expect: quiet, base: mpi-v2, set: {Worker.pod.restartPolicy: Never}}
 backoff-limit-ignored:
   - {expect: warn, base: tf, set: {spec.runPolicy.backoffLimit: 3}, says: no retries}
@@ -146,3 +155,20 @@ backoff-limit-ignored:
 retries-unbounded:
   - {expect: warn, base: pytorch}
   - {expect: quiet, base: pytorch, set: {spec.runPolicy.activeDeadlineSeconds: 60}}
+mpi-gang-without-worker:
+  - {expect: warn, base: mpi-v2, set: {Worker: null, spec.runPolicy.schedulingPolicy: {queue: a}}}
+  - {expect: warn, base: mpi-v2, set: {Worker: null, Launcher.pod.schedulerName: volcano}}
+  - {expect: quiet, base: mpi-v2, set: {Worker: null, spec.runPolicy.schedulingPolicy: {minResources: {cpu: 1}}}}
+  - {expect: quiet, base: mpi-v2, set: {Worker: null, spec.runPolicy.schedulingPolicy: {minAvailable: 0}}}
+  - {expect: quiet, base: mpi-v2, set: {Worker: null}}
+clean-pod-policy-twice:
+  - {expect: warn, base: mpi-v1, set: {spec.cleanPodPolicy: "None", spec.runPolicy.cleanPodPolicy: Running}}
+  - {expect: warn, base: mpi-v1, old: {spec.runPolicy.cleanPodPolicy: Running}, set: {spec.cleanPodPolicy: "None", spec.runPolicy.cleanPodPolicy: Running}}
+  - {expect: quiet, base: mpi-v1, set: {spec.cleanPodPolicy: All, spec.runPolicy.cleanPodPolicy: All}}
+  - {expect: quiet, base: mpi-v1, set: {spec.runPolicy.cleanPodPolicy: All}}
+removed-role-returned:
+  - {expect: deny, base: tf, old: &stripped {PS: null, metadata.annotations: {trainguard/removed-roles: PS}}, set: {PS: {replicas: 2}}}
+  - {expect: warn, base: tf, old: *stripped, set: {PS.replicas: 2}, says: in part}
+  - {expect: quiet, base: tf, old: *stripped, set: {PS.replicas: 0}}
+  - {expect: quiet, base: tf, old: {PS: null}, set: {PS.replicas: 2}}
+  - {expect: quiet, base: tf, set: {metadata.annotations: {trainguard/removed-roles: PS}}}

@@ -4,7 +4,7 @@ container-name-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.initContainers: [{name: Set_Up, image: a}]}, says: "initContainers[0]"}
   - {expect: quiet, base: jax, set: {Worker.pod.initContainers: [{name: 1-set-up, image: a}]}}
 image-missing:
-  - {expect: deny, base: jax, set: {Worker.main.image: "train:1 "}}
+  - {expect: deny, base: jax, set: {Worker.main.image: "train:1 "}, fixed: {}}
   - {expect: deny, base: jax, set: {Worker.pod.initContainers: [{name: wait}]}}
   - {expect: deny, base: trainjob, runtimeSet: {node.main.image: null}, says: spec.trainer.image}
   - {expect: deny, base: trainjob, set: {spec.trainer.image: a}, runtime: mpi-runtime, runtimeSet: {node.main.image: null}}
@@ -16,21 +16,47 @@ image-invalid:
   - {expect: quiet, base: tf, set: {PS.main.image: "Registry.example:5000/a_b/c--d:V1.0@sha256:0123456789abcdef0123456789abcdef"}}
   - {expect: quiet, base: tf, set: {PS.main.image: "localhost:5000/train"}}
 pull-policy-unknown:
-  - {expect: deny, base: jax, set: {Worker.main.imagePullPolicy: always}, says: did you mean "Always"}
+  - {expect: deny, base: jax, set: {Worker.main.imagePullPolicy: always}, says: did you mean "Always", fixed: {Worker.main.imagePullPolicy: Always}}
   - {expect: quiet, base: jax, set: {Worker.main.imagePullPolicy: Never}}
 env-invalid:
   - {expect: deny, base: jax, set: {Worker.main.env: [{name: A=1}]}}
   - {expect: deny, base: jax, set: {Worker.main.env: [{name: A, value: b, valueFrom: &pod-name {fieldRef: {fieldPath: metadata.name}}}]}}
   - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: ""}]}, says: spec.trainer.env}
   - {expect: quiet, base: jax, set: {Worker.main.env: [{name: a.b-c, value: "", valueFrom: *pod-name}]}}
+  - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: A}]}, runtimeSet: {node.main.env: [{name: a=b}]}, says: "spec.runtimeRef:"}
+  - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: a=b}]}, runtimeSet: {node.main.env: [{name: A}]}, says: "spec.trainer.env:"}
 port-invalid:
   - {expect: deny, base: jax, set: {Worker.main.ports: [{name: web, containerPort: 70000}]}}
   - {expect: deny, base: jax, set: {Worker.main.ports: [{name: tensorboard-port, containerPort: 6006}]}}
   - {expect: deny, base: jax, set: {Worker.main.ports: [{name: "6006", containerPort: 6006}]}}
   - {expect: deny, base: jax, set: {Worker.main.ports: [{name: a, containerPort: 1}, {name: a, containerPort: 2}]}}
-  - {expect: deny, base: jax, set: {Worker.main.ports: [{name: a, containerPort: 1, protocol: tcp}]}}
+  - {expect: deny, base: jax, set: {Worker.main.ports: [{name: a, containerPort: 1, protocol: tcp}]}, fixed: {Worker.main.ports: [{name: a, containerPort: 1, protocol: TCP}]}}
   - {expect: deny, base: jax, set: {Worker.pod.hostNetwork: true, Worker.main.ports: [{containerPort: 1, hostPort: 2}]}}
   - {expect: quiet, base: jax, set: {Worker.main.ports: [{name: xgboostjob-port, containerPort: 1, hostPort: 2}]}}
+  - expect: quiet
+    base: jax
+    set: {Worker.pod.hostNetwork: true, Worker.pod.initContainers: [{name: a, image: a, ports: [{containerPort: 1, hostPort: 2}]}]}
+  - expect: deny
+    base: jax
+    set: {Worker.pod.containers: [{name: jax, image: a, ports: &host [{containerPort: 1, hostPort: 2}]}, {name: b, image: b, ports: *host}]}
+    says: claimed twice
+  - expect: deny
+    base: jax
+    set:
+      Worker.pod.hostNetwork: true
+      Worker.pod.containers: [{name: jax, image: a, ports: &one [{containerPort: 1}]}, {name: b, image: b, ports: *one}]
+  - expect: quiet
+    base: jax
+    set: {Worker.pod.containers: [{name: jax, image: a, ports: *one}, {name: b, image: b, ports: *one}]}
+  - expect: quiet
+    base: jax
+    set: {Worker.main.ports: *host, Worker.pod.initContainers: [{name: b, image: b, ports: *host}]}
+  - expect: quiet
+    base: jax
+    set: {Worker.main.ports: [{containerPort: 1, hostPort: 2}, {containerPort: 1, hostPort: 2, protocol: UDP}]}
+  - expect: deny
+    base: jax
+    set: {Worker.pod.hostNetwork: true, Worker.pod.initContainers: [{name: b, image: b, ports: [{containerPort: 1}, {containerPort: 1}]}]}
 probe-invalid:
   - {expect: deny, base: jax, set: {Worker.main.readinessProbe: {periodSeconds: 1}}}
   - {expect: quiet, base: jax, set: {Worker.main.readinessProbe: {tcpSocket: {port: 1}}}}
@@ -46,7 +72,7 @@ pod-setting-invalid:
   - {expect: quiet, base: jax, set: {Worker.pod.dnsPolicy: Default, Worker.pod.serviceAccountName: a.b}}
 toleration-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, operator: Equals}]}, says: did you mean "Equal"}
-  - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, effect: noSchedule}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, effect: noSchedule}]}, fixed: {Worker.pod.tolerations: [{key: a, effect: NoSchedule}]}}
   - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, operator: Exists, value: b}]}}
   - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{effect: NoSchedule}]}}
   - {expect: quiet, base: jax, set: {Worker.pod.tolerations: [{operator: Exists}, {key: a}]}}
@@ -66,6 +92,12 @@ volume-source-invalid:
     set: {spec.podSpecOverrides: [{targetJobs: [{name: dataset-initializer}], volumes: [{name: initializer, emptyDir: {}}]}]}
     says: "podSpecOverrides[0]"
   - {expect: quiet, base: jax, set: {Worker.pod.volumes: [{name: a}, {name: b, secret: {secretName: b}}]}}
+  - {expect: warn, base: torch-runtime, set: {node.pod.volumes: &open [{name: a, secret: {}}]}, says: must patch}
+  - {expect: deny, base: trainjob, runtimeSet: {node.pod.volumes: *open}, says: runtimeRef}
+  - expect: quiet
+    base: trainjob
+    set: {spec.podSpecOverrides: [{targetJobs: [{name: node}], volumes: [{name: a, secret: {secretName: b}}]}]}
+    runtimeSet: {node.pod.volumes: *open}
 mount-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.volumes: &a [{name: a}], Worker.main.volumeMounts: [&m {name: a, mountPath: /a}, *m]}}
   - {expect: deny, base: jax, set: {Worker.pod.volumes: *a, Worker.main.volumeMounts: [{<<: *m, subPath: b/..}]}}
@@ -100,10 +132,55 @@ request-above-limit:
     runtimeSet: {node.main.resources.limits.cpu: 2}
     says: from Trainer 2.3
   - {expect: quiet, base: jax, set: {Worker.main.resources: {requests: {cpu: 1000m}, limits: {cpu: 1}}}}
+  - {expect: quiet, base: jax, set: {Worker.main.resources: {requests: {cpu: "0.33334"}, limits: {cpu: "0.3333"}}}}
+  - {expect: deny, base: jax, set: {Worker.main.resources: {requests: {cpu: "0.3331"}, limits: {cpu: 333m}}}}
+  - expect: deny
+    base: trainjob
+    set: {spec.trainer.env: [{name: A}], spec.podSpecOverrides: [{targetJobs: [{name: node}], serviceAccountName: a}]}
+    runtimeSet: {node.main.resources: {requests: {cpu: 2}, limits: {cpu: 1}}}
+    says: 'spec.runtimeRef: in step "node"'
 gpu-request-without-limit:
-  - {expect: warn, base: tf, set: {Worker.main.resources.requests: &gpu {nvidia.com/gpu: 1}}}
-  - {expect: warn, base: torch-runtime, set: {node.main.resources.requests: *gpu}}
-  - {expect: deny, base: torch-runtime, set: {dataset-initializer.main.resources.requests: *gpu}}
-  - {expect: deny, base: mpi-v2, set: {Launcher.main.resources.requests: *gpu}}
+  - {expect: warn, base: tf, set: {Worker.main.resources.requests: &gpu {nvidia.com/gpu: 1}}, fixed: {Worker.main.resources: &both {requests: {nvidia.com/gpu: 1}, limits: {nvidia.com/gpu: 1}}}}
+  - {expect: warn, base: torch-runtime, set: {node.main.resources.requests: *gpu}, fixed: {node.main.resources: *both}}
+  - {expect: deny, base: torch-runtime, set: {dataset-initializer.main.resources.requests: *gpu}, fixed: {dataset-initializer.main.resources: *both}}
+  - {expect: deny, base: mpi-v2, set: {Launcher.main.resources.requests: *gpu}, fixed: {Launcher.main.resources: *both}}
   - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode.requests: *gpu}, runtimeSet: {node.main.resources.limits: *gpu}}
   - {expect: quiet, base: jax, set: {Worker.main.resources.limits: *gpu}}
+  - expect: deny
+    base: trainjob
+    set: {spec.trainer.resourcesPerNode.requests: {nvidia.com/gpu: 1}}
+    fixed: {spec.trainer.resourcesPerNode: *both}
+pod-resources-invalid:
+  - {expect: deny, base: jax, set: {Worker.pod.resources.limits: {nvidia.com/gpu: 1}}, says: move it to a container}
+  - {expect: deny, base: jax, set: {Worker.pod.resources.requests: {ephemeral-storage: 1Gi}}}
+  - {expect: deny, base: jax, set: {Worker.pod.resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}
+  - {expect: deny, base: jax, set: {Worker.pod.resources.limits: {memory: 4GB}}}
+  - {expect: quiet, base: jax, set: {Worker.pod.resources: {requests: {cpu: 1}, limits: {cpu: 2, memory: 1Gi}}}}
+file-mode-invalid:
+  - expect: deny
+    base: jax
+    set: {Worker.pod.volumes: [{name: a, configMap: {name: a, defaultMode: 644}}]}
+    fixed: {Worker.pod.volumes: [{name: a, configMap: {name: a, defaultMode: 420}}]}
+  - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a, projected: {defaultMode: 999}}]}}
+  - expect: deny
+    base: jax
+    set: {Worker.pod.volumes: [{name: a, projected: {sources: [{secret: {name: a, items: [{key: a, path: a, mode: -1}]}}]}}]}
+  - {expect: quiet, base: jax, set: {Worker.pod.volumes: [{name: a, secret: {secretName: a, defaultMode: 511}}]}}
+affinity-invalid:
+  - expect: deny
+    base: jax
+    set: {Worker.pod.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: in, values: [a]}]}]}
+    fixed: {Worker.pod.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: In, values: [a]}]}]}
+  - {expect: deny, base: jax, set: {Worker.pod.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms: []}}
+  - {expect: quiet, base: jax, set: {Worker.pod.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms: [{}]}}
+  - {expect: deny, base: jax, set: {&prefer Worker.pod.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution: [{weight: 101, preference: {}}]}}
+  - {expect: deny, base: jax, set: {*prefer : [{weight: 1, preference: {matchExpressions: [{key: a, operator: In}]}}]}}
+  - {expect: deny, base: jax, set: {*prefer : [{weight: 1, preference: {matchExpressions: [{key: a, operator: Exists, values: [b]}]}}]}}
+  - {expect: deny, base: jax, set: {*prefer : [{weight: 1, preference: {matchExpressions: [{key: a, operator: Gt, values: ["1", "2"]}]}}]}}
+  - {expect: deny, base: jax, set: {*prefer : [{weight: 1, preference: {matchExpressions: [{key: a b, operator: Exists}]}}]}}
+  - {expect: quiet, base: jax, set: {*prefer : [{weight: 100, preference: {matchFields: [{key: metadata.name, operator: In, values: [a]}]}}]}}
+  - {expect: deny, base: jax, set: {&apart Worker.pod.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: ""}]}}
+  - {expect: deny, base: jax, set: {*apart : [{topologyKey: a, labelSelector: {matchExpressions: [{key: a, operator: Gt, values: ["1"]}]}}]}}
+  - {expect: quiet, base: jax, set: {*apart : [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {a: b}}}]}}
+  - {expect: deny, base: jax, set: {Worker.pod.topologySpreadConstraints: [{maxSkew: 0, topologyKey: a, whenUnsatisfiable: DoNotSchedule}]}}
+  - {expect: quiet, base: jax, set: {Worker.pod.topologySpreadConstraints: [{maxSkew: 1, topologyKey: a, whenUnsatisfiable: DoNotSchedule}]}}

@@ -9,7 +9,9 @@ wrong-type:
   - {expect: quiet, base: jax, set: {Worker.main: {name: jax, image: a, env: null, resources: {limits: {cpu: 0.5}}}}}
   - {expect: quiet, base: tf, old: {PS.replicas: 1099511627776}, set: {PS.replicas: 1099511627776, Worker.replicas: 3}}
 misplaced-field:
-  - {expect: warn, base: tf, set: {spec.backoffLimit: 0}, says: runPolicy}
+  - {expect: warn, base: tf, set: {spec.cleanPodPolicy: All}, fixed: {spec.runPolicy.cleanPodPolicy: All}}
+  - {expect: warn, base: tf, set: {spec.cleanPodPolicy: All, spec.runPolicy.cleanPodPolicy: Running}}
+  - {expect: warn, base: tf, set: {spec.backoffLimit: 0}, says: runPolicy, fixed: {spec.runPolicy.backoffLimit: 0}}
   - {expect: warn, base: pytorch, set: {spec.terminationPolicy: {chief: {replicaName: Master}}}}
   - {expect: warn, base: mpi-v2, set: {spec.cleanPodPolicy: All}}
   - {expect: quiet, base: mpi-v1, set: {spec.cleanPodPolicy: All}}

@@ -22,13 +22,14 @@ trainer-step-missing:
     base: torch-runtime
     set: {node.template.metadata: null, node.template.spec.template.metadata: &label {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}}
     says: move it
+    fixed: {node.template.spec.template.metadata: {labels: {}}}
   - {expect: quiet, base: mpi-runtime}
 step-label-unknown:
-  - {expect: warn, base: torch-runtime, set: {node.template.metadata.labels: {trainer.kubeflow.org/trainjob-ancestor-step: train}}, says: '"trainer"?'}
+  - {expect: warn, base: torch-runtime, set: {node.template.metadata.labels: {trainer.kubeflow.org/trainjob-ancestor-step: train}}, says: '"trainer"?', fixed: {}}
   - {expect: quiet, base: torch-runtime}
 trainer-step-twice:
-  - {expect: warn, base: mpi-runtime, set: {node.template.metadata: *label}, says: sshd}
   - {expect: warn, base: torch-runtime, set: {dataset-initializer.template.metadata: *label}, says: PET_}
+  - {expect: quiet, base: mpi-runtime, set: {node.template.metadata: *label}}
   - {expect: quiet, base: torch-runtime}
 num-nodes:
   - {expect: warn, base: trainjob, set: {spec.trainer.numNodes: 0}}
@@ -65,10 +66,14 @@ initializer-without-volume:
   - {expect: deny, base: trainjob, set: {spec.initializer.dataset: *uri}, runtimeSet: {dataset-initializer.main.volumeMounts: null}}
   - {expect: warn, base: trainjob, set: {spec.initializer.dataset: *uri}, runtimeSet: {dataset-initializer.main.volumeMounts.0.name: work}}
   - {expect: quiet, base: trainjob, runtimeSet: {dataset-initializer.main.volumeMounts: null}}
+  - {expect: warn, base: trainjob, set: {spec.initializer.dataset.storageUri: "cache://a/b"}, runtimeSet: {dataset-initializer.main.volumeMounts: null}}
 trainjob-reserved-env:
-  - {expect: deny, base: trainjob, set: {spec.trainer.env: &slots [{name: OMPI_MCA_orte_set_default_slots, value: "2"}]}, runtime: mpi-runtime}
+  - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: PET_NNODES, value: "4"}]}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.env: &slots [{name: OMPI_MCA_orte_set_default_slots, value: "2"}]}, runtime: mpi-runtime}
   - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: DMLC_TASK_ID}]}, runtimeSet: {spec.mlPolicy: {xgboost: {}}}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.env: *slots}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.env: [{name: PET_NNODES, value: "2"}]}, says: from 2.2}
+  - {expect: deny, base: trainjob, set: {spec.trainer.numProcPerNode: 1, spec.trainer.env: [{name: PET_MASTER_PORT, value: "1"}]}}
 runtime-env-overridden:
   - {expect: warn, base: trainjob, runtimeSet: {node.main.env: [{name: PET_MASTER_PORT, value: "1"}]}}
   - {expect: quiet, base: trainjob, runtimeSet: {node.main.env: [{name: PET_MASTER_PORT, value: "29500"}]}}
@@ -104,6 +109,8 @@ torchtune-unsupported:
   - {expect: deny, base: trainjob, set: {spec.runtimeRef.name: torchtune-llama3.2-3b, spec.trainer: *qlora}, says: one device}
   - {expect: quiet, base: trainjob, set: {spec.runtimeRef.name: torchtune-llama3.2-3b, spec.trainer: {<<: *qlora, numProcPerNode: 1}}}
   - {expect: quiet, base: trainjob, set: {spec.runtimeRef.name: torchtune-llama3.3-70b, spec.trainer: {<<: *tune, numNodes: 2}}}
+  - {expect: warn, base: trainjob, set: {spec.runtimeRef.name: torchtune-mistral-7b, spec.trainer: *tune}, says: from 2.2}
+  - {expect: deny, base: trainjob, set: {spec.runtimeRef.name: torchtune-mistral-7b, spec.trainer: {<<: *tune, numNodes: 2}}}
 torchtune-managed-setting:
-  - {expect: deny, base: trainjob, set: {spec.trainer: {<<: *tune, args: [output_dir=/tmp]}}}
+  - {expect: warn, base: trainjob, set: {spec.trainer: {<<: *tune, args: [output_dir=/tmp]}}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.args: [output_dir=/tmp]}}

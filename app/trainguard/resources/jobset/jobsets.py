@@ -27,8 +27,16 @@ class Step(PodSet):
     def is_indexed(self) -> bool:
         return self.written.template.spec.completion_mode != "NonIndexed"
 
+    @property
+    def completions(self) -> int | None:
+        """How many pod indexes each Job has."""
+        return self.written.template.spec.completions
+
+    def job_at(self, *path: str | int) -> Place:
+        return self.at("template", "spec", *path)
+
     def template_at(self, *path: str | int) -> Place:
-        return self.at("template", "spec", "template", *path)
+        return self.job_at("template", *path)
 
 
 class JobSet(Workload):

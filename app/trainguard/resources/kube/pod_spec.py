@@ -32,6 +32,7 @@ class Port(View, frozen=True):
     name: str = ""
     container_port: Int32 = 0
     host_port: Int32 = 0
+    host_ip: str = field(default="", name="hostIP")
     protocol: str = ""
 
 
@@ -120,6 +121,10 @@ class Projected(View, frozen=True):
     sources: tuple[Projection, ...] = ()
 
 
+class ImageVolume(View, frozen=True):
+    reference: str = ""
+
+
 class Volume(View, frozen=True):
     name: str = ""
     persistent_volume_claim: VolumeSource | None = None
@@ -132,6 +137,7 @@ class Volume(View, frozen=True):
     projected: Projected | None = None
     downward_api: VolumeSource | None = field(default=None, name="downwardAPI")
     ephemeral: Empty | None = None
+    image: ImageVolume | None = None
 
 
 class Toleration(View, frozen=True):

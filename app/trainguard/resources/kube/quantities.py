@@ -1,7 +1,7 @@
 """Kubernetes quantities. The client library has a parser, but importing it costs more than a whole check."""
 
 import re
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 
 from trainguard.resources.kube.views import Int64
 
@@ -24,3 +24,9 @@ def amount(quantity: Quantity) -> Decimal | None:
     """The value, or None if this is no quantity."""
     match = _QUANTITY.fullmatch(str(quantity).strip())
     return Decimal(match[1]) * _SUFFIXES[match[2]] if match else None
+
+
+def stored_amount(quantity: Quantity) -> Decimal | None:
+    """The value as a pod holds it. The API server rounds up to a thousandth before it validates."""
+    value = amount(quantity)
+    return None if value is None else (value * 1000).to_integral_value(ROUND_UP) / 1000

@@ -7,6 +7,8 @@ from trainguard.resources.kube.views import Json
 MAX_POD_SETS = 1_000
 MAX_CONTAINERS = 60_000
 MAX_VALUES = 750_000
+# Of a TrainJob's settings and patches, counting each step after the first that gets a copy.
+MAX_COPIED_BYTES = 1_000_000
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 

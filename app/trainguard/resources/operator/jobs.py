@@ -11,7 +11,9 @@ from trainguard.resources.operator.spec import Chief, JobView, ReplicaSpec, RunP
 from trainguard.resources.workloads import PodSet, Workload
 
 DEFAULT_CHIEF = Chief("MASTER", 0)
+LEGACY_NAME_LENGTH = 40
 _NO_RUN_POLICY = RunPolicy()
+_GANG_SCHEDULERS = ("volcano", "scheduler-plugins-scheduler")
 
 
 class Role(PodSet):
@@ -105,7 +107,7 @@ class Job(Workload):
 
     def pod_name(self, role_name: str, index: int) -> str:
         if self.kind.legacy:
-            return f"{self.name[:40]}-{role_name.lower()}-{self.spec.runtime_id or 'xxxx'}-{index}"
+            return f"{self.name[:LEGACY_NAME_LENGTH]}-{role_name.lower()}-{self.spec.runtime_id or 'xxxx'}-{index}"
         if role_name in self.kind.unnumbered_roles:
             return f"{self.name}-{role_name.lower()}"
         return f"{self.name}-{role_name.lower()}-{index}"
@@ -127,9 +129,30 @@ class Job(Workload):
         return any(map(self.count, self.kind.tuner_roles))
 
     @property
+    def elastic_reads_workers(self) -> bool:
+        """PyTorchJob's elasticPolicy always reads the Worker role, and PaddleJob's does to default its bounds."""
+        policy = self.elastic
+        has_no_bounds = policy is not None and policy.min_replicas is None and policy.max_replicas is None
+        return self.torch_elastic is not None or has_no_bounds
+
+    @property
+    def is_gang(self) -> bool:
+        """Whether the manifest shows gang scheduling. An operator's flag can turn it on unseen."""
+        has_policy = self.run_policy.scheduling_policy is not None
+        return has_policy or any(role.spec.scheduler_name in _GANG_SCHEDULERS for role in self.roles)
+
+    @property
+    def gang_lacks_role(self) -> bool:
+        """Whether mpi-operator 0.4 to 0.6 would add up the resources of a role that is not there."""
+        if self.kind.gang_role is None or self.kind.gang_role in self.known_roles or not self.is_gang:
+            return False
+        policy = self.run_policy.scheduling_policy
+        return policy is None or (policy.min_resources is None and policy.min_available != 0)
+
+    @property
     def required_roles(self) -> Mapping[str, str]:
         """Each role that this job cannot do without, and what happens if it is missing."""
-        if self.torch_elastic:
+        if self.elastic_reads_workers:
             return {WORKER: "elasticPolicy crashes the operator for every user"}
         return {} if self.kind.required_roles and self.is_tuning else self.kind.required_roles
 

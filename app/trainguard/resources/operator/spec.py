@@ -9,6 +9,8 @@ from trainguard.resources.kinds import JobKind
 from trainguard.resources.kube.pod_spec import PodTemplate
 from trainguard.resources.kube.views import NO_METADATA, Empty, Int32, Int64, Metadata, Status, View
 
+RUN_POLICY = ("spec", "runPolicy")
+
 
 class ReplicaSpec(View, frozen=True):
     replicas: Int32 | None = None
@@ -20,6 +22,7 @@ class ReplicaSpec(View, frozen=True):
 
 class SchedulingPolicy(View, frozen=True):
     min_available: Int32 | None = None
+    min_resources: Empty | None = None
 
 
 class RunPolicy(View, frozen=True):
@@ -78,6 +81,7 @@ class JobSpec(View, frozen=True):
     slots_per_worker: Int32 = 1
     main_container: str = ""
     mpi_implementation: str = ""
+    ssh_auth_mount_path: str = ""
     launcher_creation_policy: str = ""
     run_launcher_as_worker: bool = False
     termination_policy: TerminationPolicy | None = None

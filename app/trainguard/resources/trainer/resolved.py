@@ -1,13 +1,16 @@
 """A TrainJob merged into its runtime: the JobSet that Trainer will really create."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+import msgspec
 from msgspec.structs import replace
 
-from trainguard.findings import FieldPath, Place, Problem
 from trainguard.resources.jobset.spec import BatchJobTemplate, ReplicatedJob
 from trainguard.resources.kube.merging import merge
 from trainguard.resources.kube.pod_spec import NO_RESOURCES, Container, PodSpec, Resources
+from trainguard.resources.kube.sizes import MAX_COPIED_BYTES, require_at_most
+from trainguard.resources.kube.views import View
 from trainguard.resources.trainer.runtimes import (
     LAUNCHER,
     NODE,
@@ -18,7 +21,6 @@ from trainguard.resources.trainer.runtimes import (
     step_label,
 )
 from trainguard.resources.trainer.trainjobs import TrainJob
-from trainguard.text import quote
 
 _PLUGIN_VOLUMES = {
     ("mpi", NODE): ("mpi-ssh-auth",),
@@ -28,6 +30,8 @@ _PLUGIN_VOLUMES = {
 
 
 class ResolvedStep(RuntimeStep):
+    may_be_patched = False
+
     def __init__(self, job: TrainJob, runtime: Runtime, position: int, written: ReplicatedJob) -> None:
         is_trainer = step_label(written) == TRAINER
         # With runLauncherAsNode, MPI workers get the TrainJob's env and resources, but not its image.
@@ -70,6 +74,7 @@ class ResolvedTrainJob(Runtime):
     steps: Sequence[ResolvedStep]
 
     def __init__(self, job: TrainJob, runtime: Runtime) -> None:
+        _require_few_copies(job, runtime)
         patches: dict[str, list[BatchJobTemplate]] = {}
         for patch in job.patches:
             for target in patch.targets:
@@ -110,32 +115,14 @@ class ResolvedTrainJob(Runtime):
         default = self.framework_policy.num_proc_per_node
         return default if isinstance(default, int) and default != 1 else max(self.gpus_per_node, 1)
 
-    def blame(self, problem: Problem) -> Problem:
-        """Move a problem of the merged runtime to the TrainJob's field that is behind it."""
-        path, owners = problem.place
-        target: FieldPath = ("spec", "runtimeRef")
-        match path:
-            case ("spec", "template", "spec", "replicatedJobs", int(position), *inside):
-                step = self.steps[position]
-                if owners[1:] == (NODE,) and (setting := self._setting_behind(step, inside)):
-                    return problem._replace(place=Place(("spec", "trainer", setting), owners), fix=())
-                target = next((p.path for p in self.job.patches if step.name in p.targets), target)
-                where = f"in step {quote(step.name)}, "
-            case ("spec", "template" | "mlPolicy", *_):
-                where = "in the runtime, "
-            case _:
-                return problem
-        redacted = problem.redacted and where + problem.redacted
-        return problem._replace(place=Place(target, owners), message=where + problem.message, fix=(), redacted=redacted)
 
-    def _setting_behind(self, step: ResolvedStep, path: Sequence[str | int]) -> str | None:
-        if step.takes_settings and "resources" in path and self.trainer.resources_per_node:
-            return "resourcesPerNode"
-        if step.takes_settings and "env" in path and self.trainer.env:
-            return "env"
-        if step.label == TRAINER and "command" in path and self.trainer.command:
-            return "command"
-        return "image" if step.label == TRAINER and "image" in path else None
+def _require_few_copies(job: TrainJob, runtime: Runtime) -> None:
+    """Settings that go to many steps multiply, and so would the time to check them."""
+    steps_named = Counter(step.name for step in runtime.steps)
+    shared: list[tuple[View, int]] = [(p.template, sum(steps_named[name] for name in p.targets)) for p in job.patches]
+    shared.append((job.trainer, sum(step.label == TRAINER or step.name == NODE for step in runtime.steps)))
+    copied = sum(len(msgspec.msgpack.encode(view)) * (steps - 1) for view, steps in shared if steps > 1)
+    require_at_most(MAX_COPIED_BYTES, copied, "bytes of copied settings")
 
 
 def _without_additions(patched: BatchJobTemplate, step: RuntimeStep) -> BatchJobTemplate:

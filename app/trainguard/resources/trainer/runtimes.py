@@ -24,12 +24,18 @@ _JOBSET = ("spec", "template", "spec")
 
 
 class RuntimeStep(Step):
+    may_be_patched = True
+
     def __init__(self, position: int, written: ReplicatedJob, parallelism: int) -> None:
         self.label = step_label(written)
         self.required_container = STEP_CONTAINERS.get(self.label or "")
         replicas = 1 if self.required_container else written.replicas
         path = (*_JOBSET, "replicatedJobs", position)
         super().__init__(path, written, replicas, parallelism, self.required_container or NODE)
+
+    @property
+    def completions(self) -> int | None:
+        return self.parallelism
 
     def may_be_overridden(self, container: Container) -> bool:
         # A misplaced or missing label has its own warning, so any `node` gets the benefit of the doubt.

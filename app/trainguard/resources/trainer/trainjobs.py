@@ -8,7 +8,7 @@ from trainguard.resources.jobset.spec import BatchJobSpec, BatchJobTemplate
 from trainguard.resources.kinds import CLUSTER_TRAINING_RUNTIME, RUNTIMES
 from trainguard.resources.kube.pod_spec import EnvVar, PodSpec, PodTemplate, Resources
 from trainguard.resources.kube.sizes import MAX_CONTAINERS, MAX_POD_SETS, require_at_most
-from trainguard.resources.kube.views import NO_METADATA, Empty, Int32, Int64, Metadata, Named, View
+from trainguard.resources.kube.views import NO_METADATA, Int32, Int64, Metadata, Named, View
 from trainguard.resources.references import Reference
 from trainguard.resources.trainer.runtime_spec import RuntimeSpec
 
@@ -29,9 +29,13 @@ class Trainer(View, frozen=True):
     resources_per_node: Resources | None = None
 
 
+class InitializerSource(View, frozen=True):
+    storage_uri: str = ""
+
+
 class Initializer(View, frozen=True):
-    dataset: Empty | None = None
-    model: Empty | None = None
+    dataset: InitializerSource | None = None
+    model: InitializerSource | None = None
 
 
 class PodSpecOverride(PodSpec, frozen=True):
@@ -60,9 +64,12 @@ class TrainJobSpec(View, frozen=True):
     runtime_patches: tuple[RuntimePatch, ...] = ()  # from 2.2
 
 
+NO_SPEC = TrainJobSpec()
+
+
 class TrainJobView(View, frozen=True):
     metadata: Metadata = NO_METADATA
-    spec: TrainJobSpec = TrainJobSpec()
+    spec: TrainJobSpec = NO_SPEC
 
 
 class StepPatch(NamedTuple):
@@ -104,5 +111,5 @@ def _step_patches(spec: TrainJobSpec) -> Iterator[StepPatch]:
 
 
 def _override(path: FieldPath, targets: tuple[Named, ...], template: PodTemplate) -> StepPatch:
-    names = tuple(target.name for target in targets)
+    names = tuple(dict.fromkeys(target.name for target in targets))
     return StepPatch(path, names, BatchJobTemplate(spec=BatchJobSpec(template=template)))

@@ -1,11 +1,10 @@
-"""References within a runtime's JobSet. A bad one has the JobSet of every TrainJob refused."""
+"""References within a JobSet. In a runtime, a bad one has the JobSet of every TrainJob refused."""
 
 import re
 from collections.abc import Iterator
 
 from trainguard.findings import Place, Problem
 from trainguard.resources.jobset.jobsets import JobSet
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.rules.formats import MAX_LABEL_LENGTH, has_service_characters, is_dns_subdomain, repeats, unknown_value
 from trainguard.rules.registry import DENY, JOBSETS, rule
 from trainguard.text import quote, suggest
@@ -49,7 +48,9 @@ def jobset_target_unknown(jobset: JobSet) -> Iterator[Problem]:
     """
     for place, name in _job_references(jobset):
         if name not in jobset.steps_by_name:
-            message = f"{'.'.join(place.owners[3:])} names {quote(name)}, which is no job here, so {_REFUSED}"
+            message = (
+                f"{'.'.join(place.owners[len(jobset.root) :])} names {quote(name)}, which is no job here, so {_REFUSED}"
+            )
             yield Problem(place, f"{message}; {suggest(name, jobset.steps_by_name)}")
 
 
@@ -76,7 +77,7 @@ def coordinator_index(jobset: JobSet) -> Iterator[Problem]:
     if coordinator is None or (step := jobset.steps_by_name.get(coordinator.replicated_job)) is None:
         return
     may_grow = step.main and step.may_be_overridden(step.main)
-    has_pod = coordinator.pod_index >= 0 and (may_grow or coordinator.pod_index < step.parallelism)
+    has_pod = coordinator.pod_index >= 0 and (may_grow or coordinator.pod_index < (step.completions or 0))
     if not (0 <= coordinator.job_index < step.replicas and has_pod and step.is_indexed):
         pod = f"pod {coordinator.pod_index} of Job {coordinator.job_index}"
         message = f"the coordinator is {pod}, which {quote(step.name)} will not have, so {_REFUSED}"
@@ -98,9 +99,9 @@ def failure_rule_invalid(jobset: JobSet) -> Iterator[Problem]:
             message = f"the failure rule name {quote(name)} is invalid or repeated, so {_REFUSED}"
             place = jobset.jobset_at("failurePolicy", "rules", i, "name")
             yield Problem(place, f'{message}; use letters, digits and "_"')
-        for reason in failure_rule.on_job_failure_reasons:
+        for j, reason in enumerate(failure_rule.on_job_failure_reasons):
             if reason not in _FAILURE_REASONS:
-                place = jobset.jobset_at("failurePolicy", "rules", i, "onJobFailureReasons")
+                place = jobset.jobset_at("failurePolicy", "rules", i, "onJobFailureReasons", j)
                 yield unknown_value(place, reason, _FAILURE_REASONS, _REFUSED)
 
 
@@ -130,10 +131,11 @@ def volume_claim_invalid(jobset: JobSet) -> Iterator[Problem]:
         return
     taken = {volume.name for step in jobset.steps for volume in step.spec.volumes}
     mounted = {mount.name for _, container in jobset.containers for mount in container.volume_mounts}
+    may_be_patched = any(step.may_be_patched for step in jobset.steps)
     for name in jobset.claim_names:
         if name in taken or not is_dns_subdomain(name):
             fault, fix = "has an invalid name, or that of a volume or another claim", "rename one"
-        elif isinstance(jobset, ResolvedTrainJob) and name not in mounted:
+        elif name not in mounted and not may_be_patched:
             fault, fix = "is never mounted", "mount it, or remove it"
         else:
             taken.add(name)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from trainguard.edits import Edit
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import JOBS, PYTORCH_JOB, jobs_where
 from trainguard.resources.kube.host_lists import HostList
-from trainguard.resources.kube.pod_spec import Container
+from trainguard.resources.kube.pod_spec import Container, EnvVar
 from trainguard.resources.operator.environment import Pod, controller_prefixes
 from trainguard.resources.operator.jobs import Job, Role
 from trainguard.rules.formats import repeats
@@ -54,7 +55,8 @@ def rdzv_conf_empty(job: Job) -> Iterator[Problem]:
     """
     if job.torch_elastic and job.torch_elastic.rdzv_conf == ():
         message = "an empty list makes the controller panic; remove the field"
-        yield Problem(at("spec", "elasticPolicy", "rdzvConf"), message)
+        place = at("spec", "elasticPolicy", "rdzvConf")
+        yield Problem(place, message, fix=(Edit(place.path),))
 
 
 @rule("reserved-env", WARN, *JOBS)
@@ -67,20 +69,17 @@ def reserved_env(job: Job) -> Iterator[Problem]:
     """
     prefixes = controller_prefixes(job)
     for role in job.known_roles.values():
-        for container in role.spec.containers:
-            for entry in container.env:
-                if entry.name.startswith(prefixes):
-                    yield from _overridden(job, role, container, prefixes)
-                    break
+        containers = role.spec.containers if job.kind.env_in_sidecars else (role.main,) if role.main else ()
+        own = [(c, i, entry) for c in containers for i, entry in enumerate(c.env) if entry.name.startswith(prefixes)]
+        if own:
+            yield from _overridden(job, role, own)
 
 
-def _overridden(job: Job, role: Role, container: Container, prefixes: tuple[str, ...]) -> Iterator[Problem]:
-    if container is not role.main and not job.kind.env_in_sidecars:
-        return
+def _overridden(job: Job, role: Role, own: list[tuple[Container, int, EnvVar]]) -> Iterator[Problem]:
     first, last = (Pod(job, role, number).environment() for number in (0, max(role.count - 1, 0)))
-    for i, entry in enumerate(container.env):
+    for container, i, entry in own:
         name = entry.name
-        if name.startswith(prefixes) and name in first and not entry.value == first[name] == last.get(name):
+        if name in first and not entry.value == first[name] == last.get(name):
             port = job.kind.port if name.endswith("_PORT") else None
             fix = f'name a port "{port[0]}" instead' if port else "remove it"
             message = f"the controller overrides {name}, so this value is lost; {fix}"

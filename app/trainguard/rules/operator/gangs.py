@@ -7,8 +7,6 @@ from trainguard.resources.kinds import CURRENT_JOBS, MPI_JOB_V2, WORKER
 from trainguard.resources.operator.jobs import Job
 from trainguard.rules.registry import WARN, rule
 
-_GANG_SCHEDULERS = ("volcano", "scheduler-plugins-scheduler")
-
 
 @rule("min-available-above-pods", WARN, *CURRENT_JOBS)
 def min_available_above_pods(job: Job) -> Iterator[Problem]:
@@ -35,8 +33,20 @@ def mpi_gang_deadlock(job: Job) -> Iterator[Problem]:
     if job.spec.launcher_creation_policy != "WaitForWorkersReady" or not (workers := job.count(WORKER)):
         return
     policy = job.run_policy.scheduling_policy
-    is_gang = policy or any(role.spec.scheduler_name in _GANG_SCHEDULERS for role in job.roles)
     needed = policy.min_available if policy and policy.min_available is not None else workers + 1
-    if is_gang and needed > workers:
+    if job.is_gang and needed > workers:
         message = f"the gang waits for the launcher, which waits for the workers; set minAvailable: {workers}"
         yield Problem(at("spec", "launcherCreationPolicy"), f"{message} or use AtStartup")
+
+
+@rule("mpi-gang-without-worker", WARN, MPI_JOB_V2)
+def mpi_gang_without_worker(job: Job) -> Iterator[Problem]:
+    """A gang-scheduled MPIJob has no Worker.
+
+    mpi-operator 0.4 to 0.6 crashes as it adds up the gang's resources. From 0.7 the job runs.
+
+    Fix: Set `schedulingPolicy.minResources`, or add a Worker.
+    """
+    if job.gang_lacks_role and job.roles:
+        message = "a gang with no Worker crashes mpi-operator 0.4 to 0.6; set schedulingPolicy.minResources"
+        yield Problem(job.roles_at(), message)

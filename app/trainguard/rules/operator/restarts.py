@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from trainguard.edits import move
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import CURRENT_JOBS, jobs_where
 from trainguard.resources.operator.jobs import Job
@@ -51,7 +52,9 @@ def restart_policy_in_template(job: Job) -> Iterator[Problem]:
         written = role.spec.restart_policy
         if written and written != role.restart_policy and not role.written.restart_policy:
             message = f"{plain(written)} is overwritten by the role's default, {role.restart_policy}"
-            yield Problem(role.spec_at("restartPolicy"), f"{message}; move it up beside replicas")
+            place = role.spec_at("restartPolicy")
+            fix = (move(place.path, role.at("restartPolicy").path),) if written in job.kind.restart_policies else ()
+            yield Problem(place, f"{message}; move it up beside replicas", fix=fix)
 
 
 @rule("backoff-limit-ignored", WARN, *_RETRIED_BY_OPERATOR)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from trainguard.context import Context
+from trainguard.edits import Edit, move
 from trainguard.findings import Problem
 from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
-from trainguard.resources.operator.jobs import Job
+from trainguard.resources.operator.jobs import Job, Role
 from trainguard.resources.operator.zero_roles import zero_roles
 from trainguard.rules.formats import (
     has_label_characters,
+    misspelling_of,
     repeats,
 )
 from trainguard.rules.registry import DENY, rule
@@ -29,7 +31,16 @@ def role_unknown(job: Job) -> Iterator[Problem]:
             runs = job.kind.unknown_roles_run
             result = "its pods start, but cannot end the job" if runs else "it is refused or ignored"
             message = f"{job.kind.name} has no role {quote(role.key)}: {result}"
-            yield Problem(role.at(), f"{message}; {suggest(role.key, job.kind.roles)}", only_warns=runs)
+            yield Problem(role.at(), f"{message}; {suggest(role.key, job.kind.roles)}", runs, _renaming(job, role))
+
+
+def _renaming(job: Job, role: Role) -> tuple[Edit, ...]:
+    meant = misspelling_of(role.key, job.kind.roles)
+    if meant is None or meant in job.known_roles:
+        return ()
+    return (
+        Edit((*role.path, "tfReplicaType"), meant) if job.kind.legacy else move(role.path, (*role.path[:-1], meant)),
+    )
 
 
 @rule("role-twice", DENY, *JOBS)
@@ -52,33 +63,40 @@ def role_twice(job: Job) -> Iterator[Problem]:
 def role_missing(job: Job) -> Iterator[Problem]:
     """The job has no roles, or lacks one that it cannot run without.
 
-    XGBoostJob needs a Master, MPIJob a Launcher, and MXJob a Worker. A PyTorchJob with `elasticPolicy` and no
-    Worker crashes the operator.
+    XGBoostJob needs a Master, MPIJob a Launcher, and MXJob a Worker. With no Worker, an `elasticPolicy` crashes
+    the operator: always on a PyTorchJob, and on a PaddleJob if it sets neither bound.
 
     Fix: Add the role.
     """
+    # A crash of the whole operator is worse than a panic over one job, and that is worse than an idle job.
+    harm = 2 if job.elastic_reads_workers else 1 if job.roles and job.kind.panics_without_required_role else 0
     if not job.roles:
         message = f"the job has no roles, so nothing runs; add replicas of {listing(job.kind.roles)}"
-        yield Problem(job.roles_at(), message)
+        yield Problem(job.roles_at(), message, harm=harm)
         return
     for name, consequence in job.required_roles.items():
         if name not in job.known_roles:
-            yield Problem(job.roles_at(), f"without a {name} role, {consequence}; add one")
+            yield Problem(job.roles_at(), f"without a {name} role, {consequence}; add one", harm=harm)
 
 
 @rule("job-never-ends", DENY, *(kind for kind in CURRENT_JOBS if kind.worker_quorum and kind.leaders))
 def job_never_ends(job: Job) -> Iterator[Problem]:
     """The job has no role whose success ends it.
 
-    Its pods run, and hold their resources, until someone deletes the job. An MXJob that tunes only warns.
+    Its pods run, and hold their resources, until someone deletes the job. This only warns for an MXJob that tunes,
+    and for a job with a deadline, which ends it as Failed.
 
     Fix: Add a role that can end the job, or correct a misspelt one.
     """
     if job.roles and job.ending is None:
         workers = "a single Worker" if job.kind.worker_quorum == "sole" else WORKER
         found, needed = listing([role.key for role in job.roles]), ", ".join(job.kind.leaders)
-        message = f"none of {found} can end the job, so it never succeeds; it needs {needed} or {workers}"
-        yield Problem(job.roles_at(), message, only_warns=job.is_tuning)
+        has_deadline = job.run_policy.active_deadline_seconds is not None
+        result = "fails at its deadline" if has_deadline else "never succeeds"
+        if has_deadline and job.clean_pod_policy in (None, "None"):
+            result += " and its pods run on"
+        message = f"none of {found} can end the job, so it {result}; it needs {needed} or {workers}"
+        yield Problem(job.roles_at(), message, only_warns=job.is_tuning or has_deadline)
 
 
 @rule("two-chiefs", DENY, *jobs_where(lambda kind: kind.single_roles))

@@ -51,6 +51,20 @@ def clean_pod_policy_unknown(job: Job) -> Iterator[Problem]:
         yield unknown_value(at(*parent, "cleanPodPolicy"), value, _CLEAN_POD_POLICIES, result)
 
 
+@rule("clean-pod-policy-twice", WARN, *jobs_where(lambda kind: "cleanPodPolicy" in kind.spec_fields))
+def clean_pod_policy_twice(job: Job) -> Iterator[Problem]:
+    """An MPIJob v1 has different values in `spec.cleanPodPolicy` and `runPolicy.cleanPodPolicy`.
+
+    The one in `runPolicy` silently wins.
+
+    Fix: Give both the same value.
+    """
+    weaker, stronger = job.spec.clean_pod_policy, job.run_policy.clean_pod_policy
+    if weaker is not None and stronger is not None and weaker != stronger:
+        message = f"{quote(weaker)} is ignored, since runPolicy.cleanPodPolicy is {quote(stronger)}; make them agree"
+        yield Problem(at("spec", "cleanPodPolicy"), message)
+
+
 @rule("success-policy-unknown", DENY, *_WITH_SUCCESS_POLICY)
 def success_policy_unknown(job: Job) -> Iterator[Problem]:
     """`successPolicy` is neither empty nor AllWorkers.

@@ -7,6 +7,7 @@ from trainguard.findings import Problem, at
 from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
 from trainguard.resources.operator.environment import stale_roles
 from trainguard.resources.operator.jobs import Job
+from trainguard.resources.operator.zero_roles import returned_roles
 from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.text import plain
 
@@ -15,17 +16,39 @@ from trainguard.text import plain
 def role_removed(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update removes a role that has pods.
 
-    Its pods and Services keep running, with nothing to manage them.
+    Its pods and Services keep running, with nothing to manage them. An update that also suspends the job may
+    remove it, since that deletes all the job's pods, except on an MPIJob v2beta1.
 
     Fix: Scale the role to 0 first, or suspend the job.
     """
-    if context.old is None or not context.old.is_live:
+    if context.old is None or not context.old.is_live or (job.is_suspended and job.kind.suspend_deletes_all_pods):
         return
     kept = {role.name for role in job.roles}
     for role in context.old.roles:
         if role.name not in kept and role.count > 0 and role.gets_pods:
             message = f"removing {plain(role.key)} would orphan its pods; scale it to 0 first, or suspend the job"
             yield Problem(job.roles_at(), message)
+
+
+@rule("removed-role-returned", DENY, *CURRENT_JOBS)
+def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
+    """An update gives replicas to a role that was removed for having none.
+
+    A client that sends only what changed, as Helm 3 does, leaves out the rest of the role. With no containers it
+    would crash the operator, and is denied. With some it may still lack other fields, which only warns.
+
+    Fix: Send the whole role: use `kubectl apply`, Helm 4 or `helm upgrade --force`.
+    """
+    for role in returned_roles(job, context.old):
+        if role.count <= 0:
+            continue
+        removed = f"{plain(role.key)} was removed for having 0 replicas"
+        if not role.spec.containers:
+            message = f"{removed}, so this update has no template for it; send the whole role (helm upgrade --force)"
+            yield Problem(role.at(), message)
+        elif role.written.replicas is not None:
+            message = f"{removed}, and a client that sends only changes (Helm 3) restores it in part; check its fields"
+            yield Problem(role.at(), message, only_warns=True)
 
 
 @rule("scale-static", WARN, *jobs_where(lambda kind: kind.port))

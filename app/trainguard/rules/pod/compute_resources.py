@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from trainguard.findings import Problem
+from trainguard.edits import Edit
+from trainguard.findings import Place, Problem
 from trainguard.resources.kube.pod_spec import Container, Resources
-from trainguard.resources.kube.quantities import amount, is_whole_quantity
+from trainguard.resources.kube.quantities import is_whole_quantity, stored_amount
 from trainguard.resources.workloads import PodSet, Workload
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import nearest, plain, quote
@@ -35,7 +36,7 @@ def _resource_fault(name: str, quantity: str | float) -> str | None:
         meant = "nvidia.com/gpu" if "gpu" in name.lower() else nearest(name, _STANDARD)
         fix = f"did you mean {quote(meant)}?" if meant else "use cpu, memory or vendor.example/device"
         return f"there is no resource {quote(name)}; {fix}"
-    value = amount(quantity)
+    value = stored_amount(quantity)
     if value is None or value < 0:
         return f"{quote(str(quantity))} is not an amount of {plain(name)}; write it like 2, 500m or 16Gi"
     if _is_device(name) and value != value.to_integral_value():
@@ -61,7 +62,7 @@ def _mismatch(resources: Resources) -> str | None:
     for name, quantity in resources.requests.items():
         if resources.limits.get(name, quantity) == quantity:
             continue
-        request, limit = amount(quantity), amount(resources.limits[name])
+        request, limit = stored_amount(quantity), stored_amount(resources.limits[name])
         if request is None or limit is None:
             continue
         if request > limit or (request != limit and _is_device(name)):
@@ -82,14 +83,44 @@ def gpu_request_without_limit(workload: Workload) -> Iterator[Problem]:
     for pods, container in workload.containers:
         if container.resources.requests or pods.replaced_resources:
             may_run = not pods.made_by_batch_job or pods.may_be_overridden(container)
-            yield from _in_each_release(pods, container, _unlimited_device, may_run)
+            for problem in _in_each_release(pods, container, _unlimited_device, may_run):
+                yield problem._replace(fix=_limits_for_requests(container.resources, problem.place))
+
+
+def _limits_for_requests(resources: Resources, place: Place) -> tuple[Edit, ...]:
+    return tuple(Edit((*place.path, "limits", name), resources.requests[name]) for name in _unlimited(resources))
+
+
+def _unlimited(resources: Resources) -> Iterator[str]:
+    for name in resources.requests:
+        if (_is_device(name) or name.startswith("hugepages-")) and name not in resources.limits:
+            yield name
 
 
 def _unlimited_device(resources: Resources) -> str | None:
-    for name in resources.requests:
-        if (_is_device(name) or name.startswith("hugepages-")) and name not in resources.limits:
-            return f"{plain(name)} has a request but no limit, so the pod is refused; put it under limits"
-    return None
+    name = next(_unlimited(resources), None)
+    return name and f"{plain(name)} has a request but no limit, so the pod is refused; put it under limits"
+
+
+@rule("pod-resources-invalid", DENY, *WORKLOADS)
+def pod_resources_invalid(workload: Workload) -> Iterator[Problem]:
+    """The pod's own `resources` name something other than cpu, memory and hugepages, or have a bad amount.
+
+    Every pod is refused. GPUs belong to a container.
+
+    Fix: Move the resource to a container, and keep each request within its limit.
+    """
+    for pods in workload.pod_sets:
+        resources = pods.spec.resources
+        for section, quantities in (("limits", resources.limits), ("requests", resources.requests)):
+            for name, quantity in quantities.items():
+                fault = _resource_fault(name, quantity)
+                if name not in ("cpu", "memory") and not name.startswith("hugepages-"):
+                    fault = f"{plain(name)} cannot be set for a whole pod; move it to a container"
+                if fault:
+                    yield Problem(pods.spec_at("resources", section, name), f"the pod is refused, since {fault}")
+        if resources.requests and (fault := _mismatch(resources)):
+            yield Problem(pods.spec_at("resources"), fault)
 
 
 def _in_each_release(

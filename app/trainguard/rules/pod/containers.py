@@ -3,17 +3,23 @@
 import re
 from collections.abc import Iterator
 
+from trainguard.context import Context
+from trainguard.edits import Edit
 from trainguard.findings import Problem
 from trainguard.resources.jobset.jobsets import Step
-from trainguard.resources.kinds import JOBS, RUNTIMES
+from trainguard.resources.kinds import JOBS, JOBSET, RUNTIMES
+from trainguard.resources.kube.pod_spec import Container
 from trainguard.resources.operator.jobs import Job, Role
+from trainguard.resources.operator.zero_roles import returned_roles
 from trainguard.resources.trainer.runtimes import TRAINER, RuntimeStep
 from trainguard.resources.workloads import PodSet, Workload
-from trainguard.rules.formats import DNS_LABEL_FIX, is_dns_label, repeats, unknown_value
+from trainguard.rules.formats import DNS_LABEL_FIX, case_fix, is_dns_label, repeats, unknown_value
 from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule
 from trainguard.text import listing, quote
 
 _PULL_POLICIES = ("Always", "IfNotPresent", "Never")
+# An address, a protocol and a number.
+_HostPort = tuple[str, str, int]
 _PROTOCOLS = ("TCP", "UDP", "SCTP")
 _is_port_name = re.compile(r"(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*").fullmatch
 # An optional registry, a lower-case path, an optional tag and an optional digest.
@@ -23,14 +29,14 @@ _is_image = re.compile(
 ).fullmatch
 
 
-@rule("required-container", DENY, *JOBS, *RUNTIMES)
-def required_container(workload: Workload) -> Iterator[Problem]:
+@rule("required-container", DENY, *JOBS, *RUNTIMES, JOBSET)
+def required_container(workload: Workload, context: Context[Workload]) -> Iterator[Problem]:
     """A role or step has no containers, or lacks the one that its controller writes to.
 
     In a runtime, the step labelled `trainer` needs `node`, or every TrainJob's image, command, env and
     resources are silently ignored; each initializer step needs a container of the label's name. In a job,
     every role needs the framework's container, and a role with none at all crashes the operator. MPIJob
-    accepts any name. An init container does not count.
+    and JobSet accept any name. An init container does not count.
 
     Fix: Rename the container, or add it.
     """
@@ -38,6 +44,8 @@ def required_container(workload: Workload) -> Iterator[Problem]:
         required, names = pods.required_container, pods.spec.containers
         if (pods.main if required else names) or _has_default_template(workload, pods):
             continue
+        if not names and _was_removed(pods, workload, context.old):
+            continue  # removed-role-returned says why
         wanted = f"a container named {quote(required)}" if required else "a container"
         found = listing([container.name for container in names])
         if isinstance(pods, RuntimeStep) and required:
@@ -48,7 +56,14 @@ def required_container(workload: Workload) -> Iterator[Problem]:
         else:
             result = "its Job is refused" if isinstance(pods, Step) else "the controller crashes or does nothing"
             fault = f"the pod template needs {wanted} and has none, so {result}"
-        yield Problem(pods.spec_at("containers"), f"{fault}; {'rename it' if names else 'add one'}")
+        is_renamable = len(names) == 1 and all(container.name != required for container in pods.containers)
+        fix = (Edit(pods.container_at(names[0], "name").path, required),) if is_renamable else ()
+        message = f"{fault}; {'rename it' if names else 'add one'}"
+        yield Problem(pods.spec_at("containers"), message, fix=fix, harm=0 if names else 1)
+
+
+def _was_removed(pods: PodSet, job: Workload, old: Workload | None) -> bool:
+    return isinstance(job, Job) and isinstance(old, Job) and pods.count > 0 and pods in returned_roles(job, old)
 
 
 def _has_default_template(workload: Workload, pods: PodSet) -> bool:
@@ -88,7 +103,8 @@ def image_missing(workload: Workload) -> Iterator[Problem]:
         image = container.image
         if image != image.strip():
             message = f"the image {quote(image)} has white space around it, so the pod is refused; remove that"
-            yield Problem(pods.container_at(container, "image"), message)
+            place = pods.container_at(container, "image")
+            yield Problem(place, message, fix=(Edit(place.path, image.strip()),) if image.strip() else ())
         elif not image and not pods.may_be_overridden(container):
             message = f"container {quote(container.name)} has no image, so the pod is refused; set one"
             yield Problem(pods.container_at(container, "image"), message)
@@ -143,31 +159,47 @@ def env_invalid(workload: Workload) -> Iterator[Problem]:
 
 @rule("port-invalid", DENY, *WORKLOADS)
 def port_invalid(workload: Workload) -> Iterator[Problem]:
-    """A container port has a bad number, name or protocol, or repeats a name.
+    """A container port has a bad number, name or protocol, or repeats a name or a `hostPort`.
 
-    Every pod is refused. Under `hostNetwork`, `hostPort` must equal `containerPort`.
+    Every pod is refused. Under `hostNetwork`, each port of a regular container is the `hostPort` of that number.
 
     Fix: Use a number from 1 to 65535, and a name of its own of at most 15 lower-case characters.
     """
-    for pods, container in workload.containers:
-        if not container.ports:
+    for pods in workload.pod_sets:
+        # Regular containers run together. Each init container is checked on its own.
+        shared: set[_HostPort] = set()
+        for position, container in enumerate(pods.containers):
+            if container.ports:
+                is_regular = position < len(pods.spec.containers)
+                yield from _port_faults(pods, container, is_regular, shared if is_regular else set())
+
+
+def _port_faults(pods: PodSet, container: Container, is_regular: bool, taken: set[_HostPort]) -> Iterator[Problem]:
+    repeated = {i for i, name in repeats([port.name for port in container.ports]) if name}
+    on_host = pods.spec.host_network
+    for i, port in enumerate(container.ports):
+        edits: tuple[Edit, ...] = ()
+        host_port = port.host_port or (port.container_port if on_host else 0)
+        claim = (port.host_ip, port.protocol or "TCP", host_port)
+        is_taken = host_port > 0 and claim in taken
+        taken.add(claim)
+        if not 0 < port.container_port < 2**16 or not 0 <= port.host_port < 2**16:
+            fault, fix = "a port number is out of range", "use 1 to 65535"
+        elif port.name and not _is_port_name(port.name):
+            fault = f"{quote(port.name)} is not a valid port name"
+            fix = "use at most 15 lower-case letters, digits and hyphens"
+        elif i in repeated:
+            fault, fix = f"two ports are named {quote(port.name)}", "rename one"
+        elif port.protocol and port.protocol not in _PROTOCOLS:
+            fault, fix = f"{quote(port.protocol)} is not a port protocol", f"use {listing(_PROTOCOLS)}"
+            edits = case_fix(pods.container_at(container, "ports", i, "protocol").path, port.protocol, _PROTOCOLS)
+        elif on_host and is_regular and host_port != port.container_port:
+            fault, fix = "hostPort differs from containerPort under hostNetwork", "remove hostPort"
+        elif is_taken:
+            fault, fix = f"the host's port {host_port} is claimed twice", "give each its own"
+        else:
             continue
-        repeated = {i for i, name in repeats([port.name for port in container.ports]) if name}
-        for i, port in enumerate(container.ports):
-            if not 0 < port.container_port < 2**16 or not 0 <= port.host_port < 2**16:
-                fault, fix = "a port number is out of range", "use 1 to 65535"
-            elif port.name and not _is_port_name(port.name):
-                fault = f"{quote(port.name)} is not a valid port name"
-                fix = "use at most 15 lower-case letters, digits and hyphens"
-            elif i in repeated:
-                fault, fix = f"two ports are named {quote(port.name)}", "rename one"
-            elif port.protocol and port.protocol not in _PROTOCOLS:
-                fault, fix = f"{quote(port.protocol)} is not a port protocol", f"use {listing(_PROTOCOLS)}"
-            elif pods.spec.host_network and port.host_port not in (0, port.container_port):
-                fault, fix = "hostPort differs from containerPort under hostNetwork", "remove hostPort"
-            else:
-                continue
-            yield Problem(pods.container_at(container, "ports", i), f"{fault}, so the pod is refused; {fix}")
+        yield Problem(pods.container_at(container, "ports", i), f"{fault}, so the pod is refused; {fix}", fix=edits)
 
 
 @rule("probe-invalid", DENY, *WORKLOADS)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from trainguard.findings import Problem, at
-from trainguard.resources.kinds import JOBS, TRAIN_JOB, WORKER, jobs_where
-from trainguard.resources.operator.jobs import Job
+from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.resources.kinds import JOBS, JOBSET, TRAIN_JOB, WORKER, jobs_where
+from trainguard.resources.operator.jobs import LEGACY_NAME_LENGTH, Job
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.resources.trainer.trainjobs import TrainJob
 from trainguard.rules.formats import (
@@ -20,8 +21,8 @@ _NAME = at("metadata", "name")
 _ALWAYS_FITS = MAX_LABEL_LENGTH - max(len(f"-{role}-{2**31}") for kind in JOBS for role in kind.roles)
 
 
-@rule("name-invalid", DENY, *JOBS, TRAIN_JOB)
-def name_invalid(job: Job | TrainJob) -> Iterator[Problem]:
+@rule("name-invalid", DENY, *JOBS, TRAIN_JOB, JOBSET)
+def name_invalid(job: Job | TrainJob | JobSet) -> Iterator[Problem]:
     """The job's name cannot begin the name of a Service.
 
     Its Services are refused, so its pods never find each other. MPIJob v1 makes no Services, and may have any
@@ -30,13 +31,15 @@ def name_invalid(job: Job | TrainJob) -> Iterator[Problem]:
     Fix: Start with a letter, and use only lower-case letters, digits and hyphens.
     """
     is_valid = has_service_characters if _makes_services(job) else is_dns_subdomain
-    if job.name and not is_valid(job.name):
+    # A legacy job's pods and Services take only the start of its name.
+    used = f"{job.name[:LEGACY_NAME_LENGTH]}-0" if isinstance(job, Job) and job.kind.legacy else job.name
+    if job.name and not is_valid(used):
         message = f"the name {quote(job.name)} cannot name the job's Services and pods, so they are refused"
         yield Problem(_NAME, f"{message}; start with a letter, and use lower-case letters, digits and hyphens")
 
 
-@rule("name-too-long", DENY, *jobs_where(lambda kind: not kind.legacy), ResolvedTrainJob)
-def name_too_long(job: Job | ResolvedTrainJob) -> Iterator[Problem]:
+@rule("name-too-long", DENY, *jobs_where(lambda kind: not kind.legacy), ResolvedTrainJob, JOBSET)
+def name_too_long(job: Job | JobSet) -> Iterator[Problem]:
     """A name that the controller derives from the job's is longer than 63 characters.
 
     The Service, pod or JobSet is refused, and the job never starts. The role or step and its highest index
@@ -53,15 +56,16 @@ def name_too_long(job: Job | ResolvedTrainJob) -> Iterator[Problem]:
         yield Problem(_NAME, f"{message}; shorten the job's name by {excess}")
 
 
-def _makes_services(job: Job | TrainJob) -> bool:
-    return isinstance(job, TrainJob) or job.kind.service_per_pod or job.kind.shared_service
+def _makes_services(job: Job | TrainJob | JobSet) -> bool:
+    return not isinstance(job, Job) or job.kind.service_per_pod or job.kind.shared_service
 
 
-def _generated_names(job: Job | ResolvedTrainJob) -> Iterator[str]:
-    if isinstance(job, ResolvedTrainJob):
+def _generated_names(job: Job | JobSet) -> Iterator[str]:
+    if isinstance(job, JobSet):
         for step in job.steps:
             batch_job = f"{job.name}-{step.name}-{max(step.replicas - 1, 0)}"
-            yield f"{batch_job}-{max(step.parallelism - 1, 0)}-xxxxx" if step.is_indexed else batch_job
+            is_numbered = step.is_indexed and step.completions is not None
+            yield f"{batch_job}-{max((step.completions or 0) - 1, 0)}-xxxxx" if is_numbered else batch_job
     elif job.kind.service_per_pod:
         for role in job.roles:
             yield job.pod_name(role.name, max(role.count - 1, 0))

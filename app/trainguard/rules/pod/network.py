@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from trainguard.edits import Edit
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import JOBS, jobs_where
+from trainguard.resources.kube.views import Metadata
 from trainguard.resources.trainer.runtimes import Runtime
 from trainguard.resources.workloads import Workload
 from trainguard.rules.registry import JOBSETS, WARN, rule
@@ -25,7 +27,10 @@ def host_network_dns(workload: Workload) -> Iterator[Problem]:
             is_alone = isinstance(workload, Runtime) and pods.count < 2 and workload.framework != "mpi"
             if workload.pod_count > 1 and not is_alone:
                 message = "these pods cannot resolve each other's names; set dnsPolicy: ClusterFirstWithHostNet"
-                yield Problem(pods.spec_at("hostNetwork"), message)
+                # An explicit Default asks for the node's resolver, so only its author can change that.
+                is_meant = pods.spec.dns_policy == "Default"
+                fix = () if is_meant else (Edit(pods.spec_at("dnsPolicy").path, "ClusterFirstWithHostNet"),)
+                yield Problem(pods.spec_at("hostNetwork"), message, fix=fix)
 
 
 @rule("istio-opt-out-on-job", WARN, *JOBS, *JOBSETS)
@@ -38,10 +43,16 @@ def istio_opt_out_on_job(workload: Workload) -> Iterator[Problem]:
     Fix: Put `sidecar.istio.io/inject: "false"` in each pod template's labels.
     """
     own = workload.metadata
-    for section, value in (("labels", own.labels.get(_ISTIO_INJECT)), ("annotations", own.annotation(_ISTIO_INJECT))):
-        if value != "false":
+    for section, entries in (("labels", own.labels), ("annotations", own.annotations)):
+        if not entries or entries.get(_ISTIO_INJECT) != "false":
             continue
-        templates = (pods.template.metadata for pods in workload.pod_sets)
-        if any(_ISTIO_INJECT not in m.labels and m.annotation(_ISTIO_INJECT) is None for m in templates):
+        if injected := [pods for pods in workload.pod_sets if not _chooses_injection(pods.template.metadata)]:
+            place = at("metadata", section, _ISTIO_INJECT)
+            fix = [Edit(pods.template_at("metadata", "labels", _ISTIO_INJECT).path, "false") for pods in injected]
+            fix.append(Edit(place.path))
             message = "pods do not inherit this, so Istio still injects them; put it in each pod template"
-            yield Problem(at("metadata", section, _ISTIO_INJECT), message)
+            yield Problem(place, message, fix=tuple(fix))
+
+
+def _chooses_injection(metadata: Metadata) -> bool:
+    return _ISTIO_INJECT in metadata.labels or metadata.annotation(_ISTIO_INJECT) is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from trainguard.findings import Problem
 from trainguard.resources.kube.pod_spec import Toleration
 from trainguard.resources.workloads import Workload
-from trainguard.rules.formats import is_dns_subdomain, is_label_value, is_qualified_name, unknown_value
+from trainguard.rules.formats import case_fix, is_dns_subdomain, is_label_value, is_qualified_name, unknown_value
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import quote, suggest
 
@@ -64,7 +64,12 @@ def toleration_invalid(workload: Workload) -> Iterator[Problem]:
     for pods in workload.pod_sets:
         for i, toleration in enumerate(pods.spec.tolerations):
             if fault := _toleration_fault(toleration):
-                yield Problem(pods.spec_at("tolerations", i), f"the pod is refused, since {fault}")
+                place = pods.spec_at("tolerations", i)
+                fix = (
+                    *case_fix((*place.path, "operator"), toleration.operator, _OPERATORS),
+                    *case_fix((*place.path, "effect"), toleration.effect, _EFFECTS),
+                )
+                yield Problem(place, f"the pod is refused, since {fault}", fix=fix)
 
 
 def _toleration_fault(toleration: Toleration) -> str | None:

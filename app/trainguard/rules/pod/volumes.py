@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import astuple
 
+from trainguard.edits import Edit, FieldPath
 from trainguard.findings import Problem
-from trainguard.resources.kinds import JOBS
-from trainguard.resources.kube.pod_spec import Volume
-from trainguard.resources.operator.jobs import Job
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
+from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.resources.kube.pod_spec import Projection, Volume
 from trainguard.resources.workloads import Workload
 from trainguard.rules.formats import DNS_LABEL_FIX, is_dns_label
-from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule
+from trainguard.rules.registry import DENY, POD_MAKERS, WARN, WORKLOADS, rule
 from trainguard.text import quote
 
 
@@ -39,22 +38,25 @@ def volume_name_invalid(workload: Workload) -> Iterator[Problem]:
 def volume_source_invalid(workload: Workload) -> Iterator[Problem]:
     """A volume has several sources, or its source does not say what to mount.
 
-    Every pod is refused. A TrainJob's patch merges into a volume of the same name, so it can add a second source.
+    Every pod is refused. A TrainJob's patch merges into a volume of the same name, so it can add a second source,
+    or name what the runtime left open. A runtime that leaves a name open therefore only warns.
 
     Fix: Give it one complete source.
     """
     for pods in workload.pod_sets:
         for i, volume in enumerate(pods.spec.volumes):
-            if fault := _source_fault(volume):
-                message = f"the pod is refused, since volume {quote(volume.name)} {fault}"
+            fields = astuple(volume)
+            if len(fields) - fields.count(None) > 2:  # its name, and one source
+                message = f"the pod is refused, since volume {quote(volume.name)} has several sources; keep one"
                 yield Problem(pods.spec_at("volumes", i), message)
+            elif fault := _unnamed_source(volume):
+                result = "each TrainJob must patch it" if pods.may_be_patched else "the pod is refused"
+                message = f"{result}, since volume {quote(volume.name)} {fault}"
+                yield Problem(pods.spec_at("volumes", i), message, only_warns=pods.may_be_patched)
 
 
-def _source_fault(volume: Volume) -> str | None:
+def _unnamed_source(volume: Volume) -> str | None:
     claim, secret, config_map = volume.persistent_volume_claim, volume.secret, volume.config_map
-    fields = astuple(volume)
-    if len(fields) - fields.count(None) > 2:  # its name, and one source
-        return "has several sources; keep one"
     if claim and not claim.claim_name:
         return "names no claim; set claimName"
     if secret and not secret.secret_name:
@@ -64,6 +66,43 @@ def _source_fault(volume: Volume) -> str | None:
     if (folder := volume.host_path or volume.nfs) and not folder.path:
         return "names no folder; set path"
     return None
+
+
+@rule("file-mode-invalid", DENY, *WORKLOADS)
+def file_mode_invalid(workload: Workload) -> Iterator[Problem]:
+    """A volume's `defaultMode` or `mode` is above 511, as when 644 is written for the octal 0644.
+
+    Every pod is refused.
+
+    Fix: Write it with a leading zero in YAML, or in decimal: 420 for 0644.
+    """
+    for pods in workload.pod_sets:
+        for i, volume in enumerate(pods.spec.volumes):
+            if not (volume.secret or volume.config_map or volume.downward_api or volume.projected):
+                continue
+            for path, mode in _file_modes(volume):
+                if mode is None or 0 <= mode <= 0o777:
+                    continue
+                place = pods.spec_at("volumes", i, *path)
+                is_octal = 0 < mode <= 777 and not {"8", "9"} & set(str(mode))
+                advice = f"write 0{mode} or {int(str(mode), 8)}" if is_octal else "use 0 to 511"
+                fix = (Edit(place.path, int(str(mode), 8)),) if is_octal else ()
+                yield Problem(
+                    place, f"the mode {mode} is decimal and out of range, so the pod is refused; {advice}", fix=fix
+                )
+
+
+def _file_modes(volume: Volume) -> Iterator[tuple[FieldPath, int | None]]:
+    holders: dict[FieldPath, Volume | Projection] = {(): volume}
+    if volume.projected:
+        yield ("projected", "defaultMode"), volume.projected.default_mode
+        holders |= {("projected", "sources", i): source for i, source in enumerate(volume.projected.sources)}
+    for path, holder in holders.items():
+        sources = {"secret": holder.secret, "configMap": holder.config_map, "downwardAPI": holder.downward_api}
+        for name, source in sources.items():
+            if source:
+                yield (*path, name, "defaultMode"), source.default_mode
+                yield from (((*path, name, "items", i, "mode"), item.mode) for i, item in enumerate(source.items))
 
 
 @rule("mount-invalid", DENY, *WORKLOADS)
@@ -86,8 +125,8 @@ def mount_invalid(workload: Workload) -> Iterator[Problem]:
             taken.add(mount.mount_path)
 
 
-@rule("mount-without-volume", WARN, *JOBS, ResolvedTrainJob)
-def mount_without_volume(job: Job | ResolvedTrainJob) -> Iterator[Problem]:
+@rule("mount-without-volume", WARN, *POD_MAKERS)
+def mount_without_volume(job: Workload) -> Iterator[Problem]:
     """A mount names a volume that the pod does not have.
 
     Every pod is refused, unless another webhook adds the volume. A runtime is judged with each TrainJob,
@@ -95,7 +134,7 @@ def mount_without_volume(job: Job | ResolvedTrainJob) -> Iterator[Problem]:
 
     Fix: Add the volume, or correct the mount's name.
     """
-    claims = set(job.claim_names) if isinstance(job, ResolvedTrainJob) else ()
+    claims = set(job.claim_names) if isinstance(job, JobSet) else ()
     for pods in job.pod_sets:
         volumes = {volume.name for volume in pods.spec.volumes}.union(pods.added_volumes, pods.plugin_volumes)
         for container in pods.containers:

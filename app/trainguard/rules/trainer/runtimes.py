@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from trainguard.edits import Edit, move
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.trainer.runtimes import NODE, STEP_CONTAINERS, STEP_LABEL, TRAINER, Runtime
+from trainguard.resources.trainer.runtimes import LAUNCHER, NODE, STEP_CONTAINERS, STEP_LABEL, TRAINER, Runtime
 from trainguard.resources.trainer.trainjobs import TrainJob
+from trainguard.rules.formats import misspelling_of
 from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, rule
 from trainguard.text import quote, suggest
 
@@ -47,7 +49,16 @@ def trainer_step_missing(runtime: Runtime) -> Iterator[Problem]:
     """
     if runtime.trainer_step is None:
         message = "no job has the label trainjob-ancestor-step: trainer, so spec.trainer is ignored"
-        yield Problem(runtime.jobset_at("replicatedJobs"), f"{message}; {trainer_label_fix(runtime)}")
+        place = runtime.jobset_at("replicatedJobs")
+        yield Problem(place, f"{message}; {trainer_label_fix(runtime)}", fix=_moving_label_up(runtime))
+
+
+def _moving_label_up(runtime: Runtime) -> tuple[Edit, ...]:
+    meant = [s for s in runtime.steps if s.label is None and s.template.metadata.labels.get(STEP_LABEL) == TRAINER]
+    if len(meant) != 1:
+        return ()
+    label = ("metadata", "labels", STEP_LABEL)
+    return (move(meant[0].template_at(*label).path, meant[0].at("template", *label).path),)
 
 
 @rule("step-label-unknown", WARN, *RUNTIMES)
@@ -61,23 +72,24 @@ def step_label_unknown(runtime: Runtime) -> Iterator[Problem]:
     for step in runtime.steps:
         if step.label is not None and step.label not in STEP_CONTAINERS:
             message = f"Trainer ignores the ancestor-step {quote(step.label)}; {suggest(step.label, STEP_CONTAINERS)}"
-            yield Problem(step.at("template", "metadata", "labels", STEP_LABEL), message)
+            place = step.at("template", "metadata", "labels", STEP_LABEL)
+            meant = misspelling_of(step.label, STEP_CONTAINERS)
+            yield Problem(place, message, fix=(Edit(place.path, meant),) if meant else ())
 
 
 @rule("trainer-step-twice", WARN, *RUNTIMES)
 def trainer_step_twice(runtime: Runtime) -> Iterator[Problem]:
     """Several replicatedJobs are labelled `trainer`.
 
-    Only the first gets `numNodes` and the framework's variables, and all get the TrainJob's command. On MPI
-    workers, that replaces sshd.
+    Only the first gets `numNodes` and the framework's variables, and all get the TrainJob's command. An MPI
+    runtime may label both its launcher and its workers, so that a TrainJob's image reaches them all.
 
     Fix: Keep the label on one.
     """
     for step in runtime.steps:
-        if step.label == TRAINER and step is not runtime.trainer_step:
+        is_mpi_pair = runtime.framework == "mpi" and step.name in (NODE, LAUNCHER)
+        if step.label == TRAINER and step is not runtime.trainer_step and not is_mpi_pair:
             result = "only the first gets numNodes and the PET_* or like variables"
-            if runtime.framework == "mpi":
-                result = "a TrainJob's command replaces the workers' sshd"
             yield Problem(step.at("template", "metadata"), f"two jobs are labelled trainer, so {result}; keep one")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from trainguard.context import Context
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import CLUSTER_TRAINING_RUNTIME, RUNTIMES, TRAIN_JOB
+from trainguard.resources.kube.pod_spec import EnvVar
 from trainguard.resources.references import NotFound, Unread
 from trainguard.resources.trainer.environment import RESERVED_VARIABLES, step_environment
 from trainguard.resources.trainer.resolved import ResolvedStep, ResolvedTrainJob
@@ -13,7 +14,7 @@ from trainguard.resources.trainer.trainjobs import TrainJob
 from trainguard.rules.formats import unknown_value
 from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.rules.trainer.runtimes import trainer_label_fix
-from trainguard.text import counted, quote
+from trainguard.text import counted, quote, whole_number
 
 _INITIALIZER_VOLUME = "initializer"
 
@@ -107,8 +108,8 @@ def initializer_step_missing(resolved: ResolvedTrainJob) -> Iterator[Problem]:
 def initializer_without_volume(resolved: ResolvedTrainJob) -> Iterator[Problem]:
     """An initializer that the TrainJob uses has no mount named `initializer`.
 
-    With no mount at all, the download is lost when its pod ends. With other mounts it may work, but Trainer 2.3
-    refuses it, so this only warns.
+    With no mount at all, the download is lost when its pod ends. With other mounts it may work, and a `cache://`
+    dataset needs none, but Trainer 2.3 refuses both, so these only warn.
 
     Fix: Mount a shared volume named `initializer` in the initializer and the trainer.
     """
@@ -116,24 +117,38 @@ def initializer_without_volume(resolved: ResolvedTrainJob) -> Iterator[Problem]:
         if (step := resolved.steps_by_name.get(name)) and step.main:
             mounts = [mount.name for mount in step.main.volume_mounts]
             if _INITIALIZER_VOLUME not in mounts:
-                result = "Trainer 2.3 refuses the job" if mounts else f"the {field} is lost with its pod"
+                uri = getattr(resolved.job.spec.initializer, field).storage_uri or step.main.variable("STORAGE_URI")
+                may_run = bool(mounts) or (field == "dataset" and (uri or "").startswith("cache://"))
+                result = "Trainer 2.3 refuses the job" if may_run else f"the {field} is lost with its pod"
                 message = f'{name} has no volumeMount named "{_INITIALIZER_VOLUME}", so {result}; add one'
-                yield Problem(at("spec", "initializer", field), message, only_warns=bool(mounts))
+                yield Problem(at("spec", "initializer", field), message, only_warns=may_run)
 
 
 @rule("trainjob-reserved-env", DENY, ResolvedTrainJob)
 def trainjob_reserved_env(resolved: ResolvedTrainJob) -> Iterator[Problem]:
     """`spec.trainer.env` has a variable that the torch, MPI or XGBoost plugin sets.
 
-    Trainer refuses the TrainJob.
+    Trainer refuses the TrainJob. This only warns where some release runs it: before 2.3 for MPI, and in 2.0 and 2.1
+    for torch without `numProcPerNode`, unless `PET_NNODES` contradicts the number of nodes.
 
     Fix: Remove it, and use `numNodes` and `numProcPerNode`.
     """
     reserved = RESERVED_VARIABLES.get(resolved.framework or "", ())
     for i, entry in enumerate(resolved.trainer.env):
         if entry.name in reserved:
-            message = f"Trainer sets {entry.name} itself and refuses a job that does; remove it"
-            yield Problem(at("spec", "trainer", "env", i), message)
+            since = _refused_since(resolved, entry)
+            message = f"Trainer sets {entry.name} itself and{since} refuses a job that does; remove it"
+            yield Problem(at("spec", "trainer", "env", i), message, only_warns=bool(since))
+
+
+def _refused_since(resolved: ResolvedTrainJob, entry: EnvVar) -> str:
+    if resolved.framework == "mpi":
+        return " from 2.3"
+    if resolved.framework != "torch" or resolved.trainer.num_proc_per_node is not None:
+        return ""
+    nodes = resolved.trainer_step.parallelism if resolved.trainer_step else 1
+    contradicts = entry.name == "PET_NNODES" and whole_number(entry.value) not in (None, nodes)
+    return "" if contradicts else " from 2.2"
 
 
 @rule("runtime-env-overridden", WARN, ResolvedTrainJob)
