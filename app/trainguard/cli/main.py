@@ -4,11 +4,11 @@ import sys
 import click
 
 from trainguard import __version__
-from trainguard.cli import certs, check, plan, review, rules, scan, serve
+from trainguard.cli import certs, check, config, plan, review, rules, scan, serve
 
 
 @click.group(
-    commands=[serve.serve, certs.certs, review.review, check.check, plan.plan, scan.scan, rules.rules],
+    commands=[serve.serve, certs.certs, review.review, check.check, plan.plan, scan.scan, config.config, rules.rules],
     context_settings={"show_default": True, "max_content_width": 120},
 )
 @click.version_option(__version__, message="trainguard %(version)s")
