@@ -1,0 +1,99 @@
+max-gpus:
+  - {expect: deny, base: pytorch, config: &gpus {limits: {maxGpus: 8}}, set: {Worker.main.resources: &eight {limits: {nvidia.com/gpu: 8}}}, says: "Worker.replicas: the job needs 16 GPUs at once, above the limit of 8 (maxGpus)"}
+  - {expect: quiet, base: pytorch, config: *gpus, set: {Worker.main.resources: &four {limits: {nvidia.com/gpu: 4}}}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.resources: *eight}}
+  - {expect: deny, base: pytorch, config: *gpus, set: {Worker.main.resources: *four, Master.main.resources: {limits: {amd.com/gpu: "1"}}}, says: 9 GPUs}
+  - {expect: deny, base: tf, config: {limits: {maxGpus: 0}}, set: {Chief.main.resources: {limits: {nvidia.com/gpu: 1}}}, says: "Chief.replicas: the job needs 1 GPU at"}
+  - {expect: deny, base: pytorch, config: *gpus, set: {Worker.main.resources: *eight, metadata.annotations: {trainguard/ignore: max-gpus}}}
+  - {expect: deny, base: pytorch, config: *gpus, set: {Worker.main.resources: *eight, spec.runPolicy.suspend: true}}
+  - {expect: warn, base: pytorch, config: {<<: *gpus, mode: audit}, set: {Worker.main.resources: *eight}, says: would be denied}
+  # An init container hands its GPUs on, and a sidecar keeps them.
+  - {expect: quiet, base: pytorch, config: *gpus, set: {Worker.main.resources: *four, Worker.pod.initContainers: [{name: a, image: a, resources: *four}]}}
+  - {expect: deny, base: pytorch, config: *gpus, set: {Worker.main.resources: *four, Worker.pod.initContainers: [{name: a, image: a, resources: *four, restartPolicy: Always}]}, says: 16 GPUs}
+  - {expect: deny, base: pytorch, config: *gpus, set: {Worker.main.resources: *four, spec.elasticPolicy: {minReplicas: 1, maxReplicas: 3}}, says: "maxReplicas: the job may grow to 12 GPUs"}
+  - {expect: deny, base: jobset, config: *gpus, set: {workers.main.resources: *eight}, says: 16 GPUs}
+  - {expect: deny, base: trainjob, config: *gpus, runtimeSet: {node.main.resources: *eight}, says: "spec.trainer.numNodes: the job needs 16 GPUs"}
+  - {expect: deny, base: trainjob, config: *gpus, set: {spec.trainer: {resourcesPerNode: *eight}}, says: "spec.trainer.resourcesPerNode: the job needs 16"}
+  - {expect: deny, base: trainjob, config: *gpus, set: {spec.trainer: null}, runtimeSet: {node.main.resources: *eight}, says: "spec.runtimeRef: the job needs 16"}
+  - {expect: quiet, base: trainjob, config: *gpus, set: {spec.trainer.resourcesPerNode: *four}, runtimeSet: {node.main.resources: *eight}}
+  - {expect: deny, base: trainjob, config: *gpus, runtime: mpi-runtime, set: {spec.trainer.resourcesPerNode: *eight}, says: 16 GPUs}
+  - {expect: deny, base: trainjob, config: *gpus, runtime: unread, set: {spec.trainer.resourcesPerNode: *eight}, says: at least 16 GPUs}
+  - {expect: quiet, base: trainjob, config: *gpus, runtime: unread, set: {spec.trainer: {resourcesPerNode: *eight}}}
+  - {expect: quiet, base: torch-runtime, config: *gpus, set: {node.main.resources: *eight}}
+  - {expect: deny, base: pytorch, config: *gpus, old: &over {Worker.replicas: 3, Worker.main.resources: *eight}, set: {<<: *over, Worker.replicas: 4}, says: 32 GPUs}
+  - {expect: quiet, base: pytorch, config: *gpus, old: *over, set: {<<: *over, Worker.replicas: 2}}
+  - {expect: quiet, base: pytorch, config: *gpus, old: *over, set: {<<: *over, spec.runPolicy.suspend: true}}
+  - {expect: quiet, base: pytorch, config: *gpus, old: {<<: *over, spec.runPolicy.suspend: true}, set: {<<: *over, Worker.pod.nodeSelector: {pool: a}}}
+  - {expect: deny, base: trainjob, config: *gpus, runtimeSet: {node.main.resources: *eight}, old: {}, set: {spec.trainer.numNodes: 3}}
+  - {expect: quiet, base: trainjob, config: *gpus, runtimeSet: {node.main.resources: *eight}, old: {spec.suspend: true}}
+max-pods:
+  - {expect: deny, base: tf, config: &pods {limits: {maxPods: 4}}, set: {Worker.replicas: 3}, says: "Worker.replicas: the job needs 5 pods at once, above the limit of 4 (maxPods)"}
+  - {expect: quiet, base: tf, config: *pods}
+  - {expect: deny, base: legacy, config: *pods, set: {spec.replicaSpecs.1.replicas: 3}, says: 5 pods}
+  - {expect: deny, base: mpi-v2, config: *pods, set: {Worker.replicas: 4}, says: 5 pods}
+  - {expect: deny, base: paddle, config: *pods, set: {spec.elasticPolicy: {maxReplicas: 4}}, says: may grow to 5 pods}
+  - {expect: deny, base: jobset, config: *pods, set: {workers.replicas: 3}, says: 6 pods}
+  - {expect: quiet, base: jobset, config: *pods, set: {workers.template.spec.parallelism: 9}}
+  - {expect: deny, base: trainjob, config: *pods, set: {spec.trainer.numNodes: 4}, says: 5 pods}
+  - {expect: quiet, base: trainjob, config: *pods, set: {spec.trainer.numNodes: 4}, runtimeSet: {node.dependsOn: [{name: dataset-initializer, status: Complete}]}}
+  - {expect: deny, base: trainjob, config: *pods, set: {spec.trainer.numNodes: 4}, runtimeSet: {node.dependsOn: [{name: dataset-initializer, status: Ready}]}}
+  - {expect: deny, base: trainjob, config: *pods, runtime: unread, old: {spec.trainer.numNodes: 5}, set: {spec.trainer.numNodes: 6}, says: at least 6 pods}
+  - {expect: quiet, base: trainjob, config: *pods, runtime: missing, old: {spec.trainer.numNodes: 5}, set: {spec.trainer.numNodes: 5, spec.suspend: true}}
+  - {expect: deny, base: jax, config: *pods, old: {}, set: {Worker.replicas: 5}}
+max-deadline:
+  - {expect: deny, base: pytorch, config: &hour {limits: {maxDeadlineSeconds: 3600}}, set: {spec.runPolicy.activeDeadlineSeconds: 7200}, says: "a deadline of 7,200 s is above the limit of 3,600 s (maxDeadlineSeconds)"}
+  - {expect: quiet, base: pytorch, config: *hour, set: {spec.runPolicy.activeDeadlineSeconds: 3600}}
+  - {expect: deny, base: pytorch, config: *hour, says: "spec.runPolicy.activeDeadlineSeconds: the job has no deadline"}
+  - {expect: quiet, base: pytorch, config: &default {<<: *hour, termination: {activeDeadlineSeconds: 600}}}
+  - {expect: quiet, base: pytorch, config: &audited {<<: *default, mode: audit}}
+  - {expect: quiet, base: trainjob, config: *default}
+  - {expect: quiet, base: trainjob, config: *audited}
+  - {expect: warn, base: pytorch, config: {<<: *hour, mode: audit}, says: would be denied}
+  - {expect: warn, base: pytorch, config: {<<: *audited, rules: {default-termination-policy: ignore}}, says: would be denied}
+  - {expect: warn, base: jobset, config: *audited, says: would be denied}
+  - {expect: deny, base: pytorch, config: {<<: *hour, termination: {activeDeadlineSeconds: 7200}}, says: the default deadline of}
+  - {expect: warn, base: legacy, config: *default, says: cannot state one}
+  - {expect: deny, base: jobset, config: *hour, says: on every Job template}
+  - {expect: quiet, base: jobset, config: *hour, set: {workers.template.spec.activeDeadlineSeconds: 3600}}
+  - {expect: deny, base: jobset, config: *hour, set: {workers.template.spec.activeDeadlineSeconds: 3601}, says: "3,601 s"}
+  - {expect: deny, base: trainjob, config: *hour, says: "spec.activeDeadlineSeconds: the job has no deadline"}
+  - {expect: quiet, base: trainjob, config: *hour, set: {spec.activeDeadlineSeconds: 60}}
+  - {expect: deny, base: trainjob, config: *hour, runtimeSet: {node.template.spec.activeDeadlineSeconds: 60}}
+  - {expect: quiet, base: trainjob, config: *hour, runtimeSet: &every {node.template.spec.activeDeadlineSeconds: 60, dataset-initializer.template.spec.activeDeadlineSeconds: 60}}
+  - {expect: quiet, base: trainjob, config: *hour, runtimeSet: *every, set: {spec.activeDeadlineSeconds: 7200}}
+  - {expect: warn, base: trainjob, config: *hour, runtimeSet: {spec.mlPolicy.torch.numProcPerNode: auto}, says: cannot state one}
+  - {expect: warn, base: trainjob, config: *hour, set: {spec.podTemplateOverrides: [{targetJobs: [{name: node}]}]}}
+  - {expect: quiet, base: trainjob, config: *hour, runtime: unread}
+  - {expect: deny, base: trainjob, config: *hour, runtime: unread, set: {spec.activeDeadlineSeconds: 7200}}
+  - {expect: quiet, base: pytorch, config: *hour, old: {}, set: {spec.runPolicy.suspend: true}}
+  - {expect: quiet, base: pytorch, config: *hour, old: {}, set: {spec.runPolicy.activeDeadlineSeconds: 7200}}
+  - {expect: deny, base: pytorch, config: *hour, old: {spec.runPolicy.activeDeadlineSeconds: 7200}, set: {spec.runPolicy.activeDeadlineSeconds: 7201}}
+  - {expect: deny, base: pytorch, config: *default, old: {spec.runPolicy.activeDeadlineSeconds: 60}}
+  - {expect: warn, base: pytorch, config: *audited, old: {spec.runPolicy.activeDeadlineSeconds: 60}}
+  - {expect: quiet, base: pytorch, config: *audited, old: {spec.runPolicy.activeDeadlineSeconds: 600}}
+allowed-registries:
+  - {expect: deny, base: jax, config: &ours {limits: {allowedRegistries: [registry.example]}}, says: '"docker.io/library/train" is outside allowedRegistries; use an image from "registry.example"'}
+  - {expect: quiet, base: jax, config: *ours, set: &good {Worker.main.image: "registry.example/train:1"}}
+  - {expect: deny, base: jax, config: *ours, set: {<<: *good, Worker.pod.initContainers: [{name: wait, image: busybox}]}, says: "initContainers[0].image"}
+  - {expect: deny, base: jax, config: *ours, set: {<<: *good, Worker.pod.volumes: [{name: model, image: {reference: "other.example/model:1"}}]}, says: "volumes[0].image.reference"}
+  - {expect: deny, base: jobset, config: *ours}
+  - {expect: deny, base: trainjob, config: *ours, set: &own {spec.trainer.image: registry.example/train}, says: 'in step "dataset-initializer", "docker.io/library/fetch"'}
+  - {expect: quiet, base: trainjob, config: *ours, set: *own, runtimeSet: {dataset-initializer.main.image: registry.example/fetch}}
+  - {expect: deny, base: trainjob, config: *ours, runtime: unread, set: {spec.trainer.image: other.example/train}, says: spec.trainer.image}
+  - {expect: quiet, base: trainjob, config: *ours, runtime: unread}
+  - {expect: quiet, base: trainjob, config: *ours, old: {spec.suspend: true}}
+  - {expect: quiet, base: jax, config: *ours, old: {}, set: {Worker.replicas: 3}}
+  - {expect: deny, base: jax, config: *ours, old: {}, set: {Worker.main.image: "train:2"}}
+  - {expect: quiet, base: jax, config: {limits: {allowedRegistries: []}}}
+required-labels:
+  - {expect: deny, base: jax, config: &team {limits: {requiredLabels: [team]}}, says: 'metadata.labels: the job has no label "team"'}
+  - {expect: quiet, base: jax, config: *team, set: &labelled {metadata.labels.team: vision}}
+  - {expect: deny, base: jax, config: *team, set: {Worker.template.metadata.labels.team: vision}}
+  - {expect: deny, base: jobset, config: *team}
+  - {expect: deny, base: trainjob, config: *team, runtimeSet: *labelled}
+  - {expect: deny, base: trainjob, config: *team, runtime: unread}
+  - {expect: quiet, base: trainjob, config: *team, set: *labelled}
+  - {expect: quiet, base: torch-runtime, config: *team}
+  - {expect: quiet, base: jax, config: *team, old: {}, set: {spec.runPolicy.suspend: true}}
+  - {expect: deny, base: jax, config: *team, old: *labelled, set: {Worker.replicas: 1}}
+  - {expect: quiet, base: jax, config: *team, old: *labelled}
