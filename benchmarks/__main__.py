@@ -2,13 +2,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import api_server, commands, load, sizes
+from benchmarks import api_server, commands, load, sizes, stress
 
 SECTIONS = {
     "routes": load.routes,
     "memory": api_server.memory,
     "creates": api_server.creates,
     "growth": sizes.growth,
+    "stress": stress.stress,
     "limits": sizes.limits,
     "check": commands.check,
 }

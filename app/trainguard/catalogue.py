@@ -1,9 +1,11 @@
-"""The rules' and mutations' own documentation, read from their docstrings."""
+"""The rules' and mutations' own documentation, read from their docstrings and examples."""
 
 from collections.abc import Callable, Collection
 from functools import cache
 from inspect import cleandoc
 from typing import NamedTuple
+
+import msgspec
 
 from trainguard.mutations import MUTATIONS
 from trainguard.resources.kinds import CURRENT_JOBS, JOBS, LEGACY_JOBS, RUNTIMES, Kind, jobs_where
@@ -31,6 +33,13 @@ _GROUPS: tuple[tuple[str, tuple[Target, ...]], ...] = (
 _FIX = "Fix: "
 
 
+class Example(msgspec.Struct, frozen=True):
+    # A few lines that fire the rule, and their fix.
+    yaml: str = ""
+    # Whether `check --fix` corrects at least some of its findings.
+    fixable: bool = False
+
+
 class Entry(NamedTuple):
     id: str
     default: str
@@ -39,6 +48,11 @@ class Entry(NamedTuple):
     summary: str
     details: str
     fix: str
+    needs_cluster: bool = False
+
+    @property
+    def example(self) -> Example:
+        return _examples().get(self.id, Example())
 
 
 @cache
@@ -46,8 +60,17 @@ def catalogue() -> dict[str, Entry]:
     entries = [_entry(mutation.id, MUTATES, mutation.kinds, "mutations", mutation.edit) for mutation in MUTATIONS]
     for rule in sorted(RULES.values(), key=lambda rule: rule.check.__module__):
         subject = rule.check.__module__.removeprefix("trainguard.rules.").partition(".")[0]
-        entries.append(_entry(rule.id, rule.severity, rule.kinds, subject, rule.check))
+        entry = _entry(rule.id, rule.severity, rule.kinds, subject, rule.check)
+        entries.append(entry._replace(needs_cluster=rule.asks is not None))
     return {entry.id: entry for entry in entries}
+
+
+@cache
+def _examples() -> dict[str, Example]:
+    """`make docs` takes these from the examples that the tests run."""
+    from importlib.resources import files  # slow to import, and seldom needed
+
+    return msgspec.json.decode(files("trainguard").joinpath("rule_examples.json").read_bytes(), type=dict[str, Example])
 
 
 def unknown_rule(name: str) -> str:

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.support.paths import ROOT, TRAINGUARD
+from tests.support import rule_pages
+from tests.support.paths import DATA, ROOT, TRAINGUARD
 from tests.support.processes import run, trainguard
 from trainguard.catalogue import catalogue
 
@@ -18,6 +19,7 @@ TRANSCRIPTS = [
 
 
 def test_the_rules_page():
+    assert rule_pages.FILE.read_text() == rule_pages.rule_examples()
     assert (ROOT / "docs" / "rules.md").read_text() == trainguard("rules", "--markdown").stdout
 
 
@@ -49,3 +51,20 @@ def test_one_rule_is_explained_and_a_misspelt_one_suggested():
     assert "Fix: Rename the container" in trainguard("rules", "required-container").stdout
     assert len(trainguard("rules").stdout.splitlines()) == len(catalogue()) + 1
     assert 'did you mean "required-container"?' in trainguard("rules", "required-containers").stderr
+
+
+def test_a_rules_entry_shows_what_fires_it_and_the_fix():
+    shown = trainguard("rules", "pull-policy-unknown").stdout
+    assert shown.index("has a fix") < shown.index("imagePullPolicy: always") < shown.index("imagePullPolicy: Always")
+
+
+@pytest.mark.parametrize("arguments", [["rules"], ["rules", "two-chiefs"], ["rules", "--markdown"]])
+def test_rules_are_listed_without_docstrings(arguments):
+    result = trainguard(*arguments, PYTHONOPTIMIZE="2")
+    assert (result.returncode, "two-chiefs" in result.stdout) == (0, True), result.stderr
+
+
+def test_a_config_is_read_without_docstrings():
+    options = ["--config", DATA / "released" / "config.yaml"]
+    result = trainguard("check", ROOT / "examples" / "node-container.yaml", *options, PYTHONOPTIMIZE="2")
+    assert (result.returncode, "would be denied" in result.stdout) == (0, True), result.stderr

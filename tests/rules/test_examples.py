@@ -3,32 +3,28 @@ import json
 import jsonpatch
 import pytest
 
-from tests.support.examples import BASES, EXAMPLES, OFFLINE_EXAMPLES, admitted, kind_of, make, role
+from tests.support.examples import (
+    BASES,
+    EXAMPLES,
+    OFFLINE_EXAMPLES,
+    SHOWN_EXAMPLES,
+    admitted,
+    corrected,
+    kind_of,
+    make,
+    role,
+)
+from trainguard.catalogue import catalogue
 from trainguard.config import load_policy
 from trainguard.edits import apply_edits, patch_for
 from trainguard.engine import admit, validate
 from trainguard.findings import Severity
-from trainguard.policy import Policy
-from trainguard.resources.kinds import JAX_JOB, PYTORCH_JOB
 from trainguard.resources.references import NO_CLUSTER, NotFound
 from trainguard.resources.submissions import read_scale
 from trainguard.rules import RULES
 from trainguard.webhook.answers import MAX_WARNING_LENGTH
 
 _OFF_BY_DEFAULT = {rule.id: Severity.WARN for rule in RULES.values() if rule.severity is Severity.IGNORE}
-
-# Examples that the YAML form cannot express.
-SIZES = [("object-too-large", "deny", 1001), ("object-too-large", "quiet", 1000)]
-SCALES = [
-    ("scale-without-worker", "deny", PYTORCH_JOB, 0, 2, make("pytorch", {"Worker": None})),
-    ("scale-without-worker", "deny", PYTORCH_JOB, 0, 0, make("pytorch", {"Worker": None, "worker": role("pytorch")})),
-    ("scale-without-worker", "warn", PYTORCH_JOB, 0, 2, NO_CLUSTER),
-    ("scale-without-worker", "quiet", PYTORCH_JOB, 0, 2, make("pytorch", {"Worker.replicas": None})),
-    ("scale-without-worker", "quiet", PYTORCH_JOB, 1, 2, NO_CLUSTER),
-    ("scale-to-zero", "deny", JAX_JOB, 2, 0, NO_CLUSTER),
-    ("scale-to-zero", "warn", PYTORCH_JOB, 2, 0, NO_CLUSTER),
-    ("scale-to-zero", "quiet", JAX_JOB, 2, 1, NO_CLUSTER),
-]
 
 
 def policy_of(example, folder):
@@ -41,16 +37,27 @@ def outcome(rule, verdict):
     return "deny" if Severity.DENY in severities else "warn" if severities else "quiet"
 
 
+def verdict_of(example, manifest, folder):
+    name, policy = example.get("runtime", "torch-runtime"), policy_of(example, folder)
+    absent = {"missing": NotFound(), "unread": NO_CLUSTER}.get(name)
+    if "scale" in example:
+        old, new = (json.dumps({"spec": {"replicas": count}}).encode() for count in example["scale"])
+        return validate(
+            read_scale(kind_of(manifest), new, old, "default"), policy, absent or json.dumps(manifest).encode()
+        )
+    fetched = absent or json.dumps(make(name, example.get("runtimeSet"))).encode()
+    old = make(example["base"], example["old"]) if "old" in example else None
+    verdict = admit(kind_of(manifest), manifest, policy, lambda _: fetched, old, as_written=True).verdict
+    assert not verdict.failures
+    return verdict
+
+
 @pytest.mark.parametrize(("rule", "example"), OFFLINE_EXAMPLES, ids=[rule for rule, _ in OFFLINE_EXAMPLES])
 def test_example(rule, example, tmp_path):
-    name = example.get("runtime", "torch-runtime")
-    runtime = {"missing": NotFound(), "unread": NO_CLUSTER}.get(name)
-    fetched = runtime or json.dumps(make(name, example.get("runtimeSet"))).encode()
-    old = make(example["base"], example["old"]) if "old" in example else None
-    manifest, policy = make(example["base"], example.get("set")), policy_of(example, tmp_path)
-    verdict = admit(kind_of(manifest), manifest, policy, lambda _: fetched, old, as_written=True).verdict
+    extra = {f"Extra{i}": role() for i in range(example.get("extraRoles", 0))}
+    manifest = make(example["base"], example.get("set", {}) | extra)
+    verdict = verdict_of(example, manifest, tmp_path)
 
-    assert not verdict.failures
     assert outcome(rule, verdict) == example["expect"], verdict.findings
     # A wrongly typed example would be quiet only because no other rule ran.
     assert rule == "wrong-type" or outcome("wrong-type", verdict) == "quiet"
@@ -63,29 +70,23 @@ def test_example(rule, example, tmp_path):
     if fix:
         fixed = jsonpatch.apply_patch(manifest, patch_for(manifest, fix))
         assert fixed == apply_edits(manifest, fix) == make(example["base"], example["fixed"])
-        again = admit(kind_of(manifest), fixed, policy, lambda _: fetched, old, as_written=True).verdict
-        assert outcome(rule, again) == "quiet"
+        assert outcome(rule, verdict_of(example, fixed, tmp_path)) == "quiet"
 
 
-@pytest.mark.parametrize(("rule", "expect", "roles"), SIZES)
-def test_size(rule, expect, roles):
-    job = make("tf", {"spec.tfReplicaSpecs": {f"r{i}": role() for i in range(roles)}})
-    assert outcome(rule, admitted(job).verdict) == expect
+@pytest.mark.parametrize("rule", [rule for rule, example in SHOWN_EXAMPLES.items() if "cluster" not in example])
+def test_the_fix_on_a_rules_page_is_admitted_and_quiet(rule, tmp_path):
+    example = corrected(SHOWN_EXAMPLES[rule])
+    verdict = verdict_of(example, make(example["base"], example["set"]), tmp_path)
+    assert not verdict.denials
+    # A role that comes back whole cannot be told from one that comes back in part.
+    assert outcome(rule, verdict) == ("warn" if rule == "removed-role-returned" else "quiet")
 
 
-@pytest.mark.parametrize(("rule", "expect", "kind", "before", "after", "job"), SCALES)
-def test_scale(rule, expect, kind, before, after, job):
-    old, new = (json.dumps({"spec": {"replicas": count}}).encode() for count in (before, after))
-    fetched = json.dumps(job).encode() if isinstance(job, dict) else job
-    assert outcome(rule, validate(read_scale(kind, new, old, "default"), Policy(), fetched)) == expect
-
-
-@pytest.mark.parametrize("rule", RULES)
-def test_each_rule_has_an_example_that_fires_and_a_near_miss(rule):
-    expected = {example["expect"] for name, example in EXAMPLES if name == rule}
-    expected |= {expect for name, expect, *_ in SIZES + SCALES if name == rule}
+@pytest.mark.parametrize("entry", catalogue().values(), ids=lambda entry: entry.id)
+def test_each_rule_has_an_example_that_fires_and_a_near_miss(entry):
+    expected = {example["expect"] for name, example in EXAMPLES if name == entry.id}
     assert "quiet" in expected
-    assert ("deny" if RULES[rule].severity is Severity.DENY else "warn") in expected
+    assert ("deny" if entry.default == Severity.DENY else "warn") in expected
 
 
 @pytest.mark.parametrize("base", BASES)

@@ -14,19 +14,33 @@ _FOLDER = DATA / "rule_examples"
 BASES = yaml.safe_load((_FOLDER / "bases.yaml").read_text())
 EXAMPLES = [
     (rule, example)
-    for path in sorted(_FOLDER.glob("*.yaml"))
+    for path in sorted(_FOLDER.glob("*.yaml"), key=lambda path: (path.stem != "pages", path))
     if path.stem != "bases"
     for rule, examples in yaml.safe_load(path.read_text()).items()
     for example in examples
 ]
 # The others need a cluster, and tests/rules/cluster runs them.
 OFFLINE_EXAMPLES = [(rule, example) for rule, example in EXAMPLES if "cluster" not in example]
+# The first that fires each rule, which its page shows.
+SHOWN_EXAMPLES = {rule: example for rule, example in reversed(EXAMPLES) if example["expect"] != "quiet"}
+
+
+def corrected(example):
+    """The example once its author has followed the rule's advice."""
+    result = {key: value for key, value in example.items() if key not in ("scale", "extraRoles")}
+    result["set"] = example.get("fixed", example.get("corrected", {}))
+    if example.get("runtime") in ("missing", "unread"):
+        del result["runtime"]
+    if "correctedRuntime" in example:
+        result["runtimeSet"] = example["correctedRuntime"]
+        result["set"] = example.get("corrected", example.get("set", {}))
+    return result
 
 
 def make(base, changes=None):
     manifest = json.loads(json.dumps(BASES[base]))
     for path, value in (changes or {}).items():
-        *parents, last = _expand(manifest, path.split("."))
+        *parents, last = expand_path(manifest, path.split("."))
         target = manifest
         for part in parents:
             target = target[part] if isinstance(target, list) else target.setdefault(part, {})
@@ -56,7 +70,7 @@ def reported(admission):
     return [(finding.rule, finding.severity) for finding in admission.verdict.findings]
 
 
-def _expand(manifest, parts):
+def expand_path(manifest, parts):
     parts = [int(part) if part.isdigit() else part for part in parts]
     if parts[0] in ("apiVersion", "kind", "metadata", "spec", "status"):
         return parts

@@ -172,3 +172,13 @@ removed-role-returned:
   - {expect: quiet, base: tf, old: *stripped, set: {PS.replicas: 0}}
   - {expect: quiet, base: tf, old: {PS: null}, set: {PS.replicas: 2}}
   - {expect: quiet, base: tf, set: {metadata.annotations: {trainguard/removed-roles: PS}}}
+scale-without-worker:
+  - {expect: deny, base: pytorch, set: {Worker: null}, scale: [0, 2]}
+  - {expect: deny, base: pytorch, set: {Worker: null, worker: *ranks}, scale: [0, 0]}
+  - {expect: warn, base: pytorch, scale: [0, 2], runtime: unread}
+  - {expect: quiet, base: pytorch, set: {Worker.replicas: null}, scale: [0, 2]}
+  - {expect: quiet, base: pytorch, scale: [1, 2], runtime: unread}
+scale-to-zero:
+  - {expect: deny, base: jax, scale: [2, 0], corrected: {spec.runPolicy.suspend: true}}
+  - {expect: warn, base: pytorch, scale: [2, 0]}
+  - {expect: quiet, base: jax, scale: [2, 1]}

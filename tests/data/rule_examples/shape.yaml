@@ -13,5 +13,8 @@ misplaced-field:
   - {expect: warn, base: tf, set: {spec.cleanPodPolicy: All, spec.runPolicy.cleanPodPolicy: Running}}
   - {expect: warn, base: tf, set: {spec.backoffLimit: 0}, says: runPolicy, fixed: {spec.runPolicy.backoffLimit: 0}}
   - {expect: warn, base: pytorch, set: {spec.terminationPolicy: {chief: {replicaName: Master}}}}
-  - {expect: warn, base: mpi-v2, set: {spec.cleanPodPolicy: All}}
+  - {expect: warn, base: mpi-v2, set: {spec.cleanPodPolicy: All}, fixed: {spec.runPolicy.cleanPodPolicy: All}}
   - {expect: quiet, base: mpi-v1, set: {spec.cleanPodPolicy: All}}
+object-too-large:
+  - {expect: deny, base: tf, extraRoles: 998, corrected: {Worker.replicas: 1000}}
+  - {expect: quiet, base: tf, extraRoles: 997}
