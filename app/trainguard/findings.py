@@ -51,6 +51,8 @@ class Finding:
     redacted: str = ""
     # Where the rule found it. For a TrainJob that may be in its runtime, while `path` is its own field.
     origin: FieldPath = ()
+    # Whether it is a denial that audit mode made a warning.
+    would_deny: bool = False
 
     def __iter__(self) -> Iterator[Any]:
         """It unpacks as its first four fields."""

@@ -35,6 +35,8 @@ class Admission(NamedTuple):
     fetched: Fetched
     # The object as it was given.
     manifest: dict[str, Any]
+    # Those of `mutations` that change how the job behaves.
+    changes: list[str]
 
     @property
     def allowed(self) -> bool:
@@ -82,7 +84,10 @@ def admit(
     verdict.failures += mutated.verdict.failures
     if as_written and not is_left_alone(submission, policy):
         _judge_fields(WrittenObject(kind, manifest), submission, policy_in_force(submission, policy, answers), verdict)
-    return Admission(kind, verdict, list(mutated.edits), edits, mutated.patch, stored, submission, fetched, manifest)
+    changes = [name for name, made in mutated.edits.items() if any(edit.changes_behaviour for edit in made)]
+    return Admission(
+        kind, verdict, list(mutated.edits), edits, mutated.patch, stored, submission, fetched, manifest, changes
+    )
 
 
 def _answered(answers: Answers, questions: Sequence[Question[Any]], fetch: Fetch, ask: Ask) -> Answers:

@@ -46,9 +46,9 @@ def softened(verdict: Verdict) -> Verdict:
     """For audit mode: each denial becomes a warning."""
     if not (denials := verdict.denials):
         return verdict
-    prefix = "would be denied: "
-    warnings = [
-        replace(f, severity=Severity.WARN, message=prefix + f.message, redacted=f.redacted and prefix + f.redacted)
-        for f in denials
-    ]
-    return replace(verdict, findings=warnings + verdict.warnings, would_deny=True)
+    return replace(verdict, findings=[*map(_softened, denials), *verdict.warnings], would_deny=True)
+
+
+def _softened(denial: Finding) -> Finding:
+    message, redacted = (text and f"would be denied: {text}" for text in (denial.message, denial.redacted))
+    return replace(denial, severity=Severity.WARN, message=message, redacted=redacted, would_deny=True)
