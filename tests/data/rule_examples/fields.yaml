@@ -95,3 +95,9 @@ metadata-invalid:
   - {expect: quiet, base: jax, set: {metadata.labels: {owner: ml-team, user: $USER}, metadata.annotations: {A.b/C: ml team}}}
   - {expect: quiet, base: torch-runtime, set: {metadata: {generateName: torch-}}}
   - {expect: quiet, base: jax, set: {metadata.name: My_Job}}
+name-missing:
+  - {expect: deny, base: jax, set: {metadata.name: null}, says: generateName}
+  - {expect: deny, base: torch-runtime, set: {metadata: null}}
+  - {expect: deny, base: legacy, set: {metadata.name: ""}}
+  - {expect: quiet, base: jax, set: {metadata: {generateName: demo-}}}
+  - {expect: quiet, base: jax, set: {metadata: {nmae: demo}}}

@@ -17,6 +17,8 @@ from trainguard.text import quote
 
 _REFUSED = "so kubectl refuses it and other clients drop it"
 _MAX_HOMES_NAMED = 2
+# Their fixes move a key, after which other rules read the object as it was meant.
+STRAY_KEY_RULES = ("field-misspelt", "field-wrong-level")
 
 
 @rule("field-misspelt", DENY, WrittenObject)

@@ -1,4 +1,4 @@
-"""The forms that the API server demands of every object's own name, labels and annotations."""
+"""What the API server demands of every object's own name, labels and annotations."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,14 +7,32 @@ from trainguard.context import Context
 from trainguard.findings import Problem, at
 from trainguard.resources.submissions import WrittenObject
 from trainguard.rules.fields.nodes import is_placeholder
-from trainguard.rules.fields.survey import untold
+from trainguard.rules.fields.survey import survey, untold
 from trainguard.rules.formats import DNS_LABEL_FIX, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name
 from trainguard.rules.registry import DENY, rule
 from trainguard.text import quote
 
+_NAME_KEYS = ("name", "generateName")
 _NAME_FIX = "use lower-case letters, digits, hyphens and dots, with a letter or digit at each end"
 _LABEL_FIX = 'use at most 63 letters, digits, "-", "_" and "."'
 _KEY_FIX = f"{_LABEL_FIX}, after an optional domain and slash"
+
+
+@rule("name-missing", DENY, WrittenObject)
+def name_missing(written: WrittenObject, context: Context[Any]) -> Iterator[Problem]:
+    """The object has neither `metadata.name` nor `metadata.generateName`.
+
+    The API server refuses it.
+
+    Fix: Give it a name, or a `generateName` for `kubectl create` to add a suffix to.
+    """
+    metadata = written.value.get("metadata")
+    metadata = {} if metadata is None else metadata
+    if isinstance(metadata, dict) and all(metadata.get(key) in (None, "") for key in _NAME_KEYS):
+        meant = {home.path for stray in survey(written, context).strays for home in stray.homes}
+        if meant.isdisjoint([("metadata",), *(("metadata", key) for key in _NAME_KEYS)]):
+            message = "is missing, so the API server refuses the object; set name or generateName"
+            yield Problem(at("metadata", "name"), message)
 
 
 @rule("metadata-invalid", DENY, WrittenObject)
@@ -33,7 +51,7 @@ def metadata_invalid(written: WrittenObject, context: Context[Any]) -> Iterator[
         )
         # A rule for names reports a generateName at the name.
         told_name = any(finding.rule == "name-invalid" for finding in context.findings)
-        problems = (p for p in problems if not (told_name and p.place.path[1] in ("name", "generateName")))
+        problems = (p for p in problems if not (told_name and p.place.path[1] in _NAME_KEYS))
         yield from untold(problems, context.findings)
 
 
