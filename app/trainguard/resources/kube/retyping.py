@@ -6,6 +6,8 @@ from decimal import Decimal
 
 import msgspec
 
+JSON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
+
 _BOOLEANS = {"true": True, "false": False}
 # With no leading zero, which may or may not mean octal.
 _is_integer = re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch

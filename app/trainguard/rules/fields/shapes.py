@@ -7,13 +7,12 @@ import msgspec
 
 from trainguard.edits import FieldPath
 from trainguard.resources.kinds import Kind
+from trainguard.resources.kube.retyping import JSON_TYPES
 
 # The name of the shape that accepts every value.
 ANYTHING = "anything"
 # The row for kinds whose CRD has no schema.
 SCHEMALESS = "schemaless"
-
-_JSON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 class Bounds(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -91,4 +90,4 @@ def json_type(value: object) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         # As in Go, where 2.0 is a whole number and 2**63 is not.
         return "integer" if -(2**63) <= value < 2**63 and value == int(value) else "number"
-    return _JSON_TYPES.get(type(value), "null")
+    return JSON_TYPES.get(type(value), "null")

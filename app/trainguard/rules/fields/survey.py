@@ -12,6 +12,7 @@ from trainguard.rules.fields.nodes import Node, is_placeholder
 from trainguard.rules.fields.shapes import shape_at
 from trainguard.rules.fields.strays import Stray, explain, explain_entry
 from trainguard.rules.registry import RULES
+from trainguard.rules.shape import OBJECT_TOO_LARGE
 
 
 @dataclass
@@ -42,7 +43,7 @@ def _can_deny(finding: Finding) -> bool:
 
 def _survey(written: WrittenObject, context: Context[Any]) -> Survey:
     found, shape = Survey(), shape_at(written.kind)
-    if shape and not any(finding.rule == "object-too-large" for finding in context.findings):
+    if shape and not any(finding.rule == OBJECT_TOO_LARGE for finding in context.findings):
         _visit(Node((), written.value, shape), found)
     return found
 

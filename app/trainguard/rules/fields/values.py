@@ -17,6 +17,7 @@ from trainguard.rules.fields.spelling import near
 from trainguard.rules.fields.survey import survey, untold
 from trainguard.rules.formats import repeats, unknown_value
 from trainguard.rules.registry import DENY, rule
+from trainguard.rules.shape import WRONG_TYPE
 from trainguard.text import plain, quote
 
 _REFUSED = "the API server refuses the object"
@@ -30,7 +31,7 @@ _TYPE_NAMES = {
     "null": "null",
 }
 # Other rules judge what an amount means, which is another fault than how it is written.
-_TYPE_RULES = ("wrong-type", "resource-invalid")
+_TYPE_RULES = (WRONG_TYPE, "resource-invalid")
 
 
 @rule("field-wrong-type", DENY, WrittenObject)
@@ -130,9 +131,8 @@ def _within(value: Any, bounds: Bounds) -> str:
 
 def _unknown_value(node: Node, known: Collection[str], consequence: str, *, may_be_new: bool = False) -> Problem:
     spelling = near(node.value, known)
-    message = unknown_value(at(), node.value, spelling.words or [word for word in known if word], consequence).message
-    corrected = spelling.words[0] if spelling.is_certain and not spelling.slips else None
-    return node.problem(message, corrected, only_warns=may_be_new and not spelling.words)
+    problem = unknown_value(at(*node.path), node.value, spelling.words or [word for word in known if word], consequence)
+    return problem._replace(fix=() if node.is_adrift else problem.fix, only_warns=may_be_new and not spelling.words)
 
 
 def _repeated(node: Node) -> Iterator[Problem]:
