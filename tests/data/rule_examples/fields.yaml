@@ -35,7 +35,7 @@ field-unknown:
   - {expect: warn, base: jax, set: {Worker.main.environment: []}, says: 'did you mean "env"?'}
   - {expect: warn, base: jax, set: {Worker.nodeSelector: {pool: a}}, says: under template.spec}
   - {expect: warn, base: jax, set: {Worker.template.metadata.generateName: a}, says: "template's metadata"}
-  - {expect: quiet, base: jax, set: {status: {phase: 3}, metadata.resourceVersion: "7"}}
+  - {expect: quiet, base: jax, set: {status: {newField: 3}, metadata.resourceVersion: "7"}}
   - {expect: quiet, base: trainjob, set: {spec.podSpecOverrides: [], spec.podTemplateOverrides: [], spec.runtimePatches: []}}
   - {expect: quiet, base: tf, set: {spec.terminationPolicy: {}}}
   - {expect: quiet, base: legacy, set: {spec.tensorboard: {logDir: /logs}}}
@@ -49,11 +49,11 @@ field-wrong-type:
   - {expect: deny, base: jax, set: {Worker.main.resources.limits.memory: 1.5}, says: add a unit}
   - {expect: deny, base: jax, set: {Worker.pod.priorityClassName: 100}, says: quotes, fixed: {Worker.pod.priorityClassName: "100"}}
   - {expect: deny, base: jax, set: {Worker.main.tty: "false"}, fixed: {Worker.main.tty: false}}
-  - {expect: deny, base: jax, set: {Worker.main.securityContext.runAsUser: "0"}, fixed: {Worker.main.securityContext.runAsUser: 0}}
+  - {expect: deny, base: jax, set: {Worker.pod.priority: "0"}, fixed: {Worker.pod.priority: 0}}
   - {expect: deny, base: jax, set: {Worker.pod.imagePullSecrets: {name: a}}, says: must be a list}
   - {expect: deny, base: jax, set: {Worker.pod.imagePullSecrets: [null]}, says: must be an object}
   - {expect: quiet, base: jax, set: {Worker.main.resources.limits: {cpu: "0.5", memory: 1000000000.0}}}
-  - {expect: quiet, base: jax, set: {Worker.main.securityContext: {runAsUser: "${UID}", privileged: null}}}
+  - {expect: quiet, base: jax, set: {Worker.pod.securityContext: {fsGroup: "${GID}", sysctls: null}}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.numProcPerNode: auto}}
 field-value-invalid:
   - expect: deny
@@ -73,7 +73,7 @@ field-value-invalid:
   - {expect: quiet, base: mpi-v2, set: {spec.mpiImplementation: intel}}
 field-repeated:
   - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: A, value: a}, {name: A, value: b}]}, says: same name}
-  - {expect: deny, base: jax, set: {Worker.main.ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80, protocol: TCP}]}}
+  - {expect: deny, base: mpi-v2, set: {Worker.main.ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80, protocol: TCP}]}}
   - {expect: warn, base: tf, set: {PS.main.env: [{name: A, value: a}, {name: A, value: b}]}, says: newer releases}
   - {expect: quiet, base: trainjob, set: {spec.trainer.env: [{name: A, value: a}, {name: B, value: a}]}}
   - {expect: quiet, base: jax, set: {Worker.main.args: [a, a]}}
