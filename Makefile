@@ -1,10 +1,10 @@
 PYTHON ?= python3
 PORT ?= 8443
-IMAGE ?= trainguard:0.1.0
+IMAGE ?= trainguard:0.2.0
 BUILDER ?= docker
 KUBECTL ?= kubectl
-# What `make deploy` applies: base, or overlays/audit, overlays/cert-manager or overlays/monitoring.
-OVERLAY ?= base
+# What `make deploy` applies: base, or one or more of manifests/overlays/*. Left empty, it is what the cluster has.
+OVERLAY ?=
 
 BIN := .venv/bin
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
@@ -31,8 +31,11 @@ lint: .venv/dev-installed
 bench: .venv/dev-installed tools
 	$(BIN)/python -m benchmarks $(BENCH)
 
-docs: .venv/installed
+docs: .venv/dev-installed
+	$(BIN)/python -m tests.support.rule_pages
 	$(BIN)/trainguard rules --markdown > docs/rules.md
+	$(BIN)/trainguard config --schema > docs/config.schema.json
+	$(BIN)/python scripts/chart_schema.py > manifests/helm/trainguard/values.schema.json
 	for manifest in examples/*.yaml; do $(BIN)/trainguard review $$manifest > $${manifest%.yaml}.review.json; done
 
 image:
@@ -40,11 +43,7 @@ image:
 
 deploy:
 	@test "$(origin IMAGE)" != file || { echo "Set IMAGE to an image that you have pushed."; exit 2; }
-	@mkdir -p build/deploy
-	@printf '%s\n' 'resources: [../../manifests/$(OVERLAY)]' 'patches:' '- target: {kind: Deployment}' \
-		'  patch: |' '    - {op: replace, path: /spec/template/spec/containers/0/image, value: "$(IMAGE)"}' \
-		> build/deploy/kustomization.yaml
-	$(KUBECTL) apply -k build/deploy
+	@KUBECTL='$(KUBECTL)' sh manifests/deploy.sh '$(IMAGE)' $(OVERLAY)
 
 # Without these the cluster tests skip, so a failure here is not fatal.
 tools:

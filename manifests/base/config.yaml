@@ -1,13 +1,10 @@
-# Running replicas pick up a change. docs/configuration.md lists the keys.
+# There is no config.yaml here: each apply would put it back in place of the team's own.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: trainguard
   namespace: trainguard-system
 data:
-  config.yaml: |
-    exemptNamespaces: []
-    mode: enforce
-    rules: {}
-    termination:
-      cleanPodPolicy: auto
+  README: |
+    Trainguard reads the key config.yaml, and uses its defaults while there is none.
+    Running replicas pick up a change. docs/configuration.md lists the settings.

@@ -28,10 +28,9 @@ spec:
       enableServiceLinks: false
       # Covers the drain, and 10 s more for requests in flight.
       terminationGracePeriodSeconds: 30
+      # The image names its user. OpenShift assigns another, and refuses a pod that fixes one.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
@@ -49,7 +48,7 @@ spec:
               app.kubernetes.io/name: trainguard
       containers:
         - name: trainguard
-          image: trainguard:0.1.0
+          image: trainguard:0.2.0
           args:
             - serve
             - --manage-certs
@@ -64,6 +63,8 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            - name: TRAINGUARD_CONFIG_OPTIONAL
+              value: "true"
           ports:
             - name: https
               containerPort: 8443

@@ -1,58 +1,18 @@
-import json
-
 import pytest
-import yaml
 from kubernetes.config import incluster_config
 
 from tests.support.cases import CASES
+from tests.support.deploying import MANIFESTS, kustomized, webhooks_of
 from tests.support.examples import admitted, make
 from tests.support.installation import CONFIGURATIONS, NAMESPACE
-from tests.support.paths import ROOT, find_tool
-from tests.support.processes import run, wait_for
+from tests.support.processes import wait_for
 from trainguard import __version__
 from trainguard.cluster.api import Api
-from trainguard.config import load_policy
 from trainguard.resources.kinds import JOBS, KINDS, TRAIN_JOB, jobs_where
-
-MANIFESTS = ROOT / "manifests"
-CHART = MANIFESTS / "helm" / "trainguard"
-
-
-def rendered(*command):
-    result = run(*command)
-    assert result.returncode == 0, result.stderr
-    return {(d["kind"], d["metadata"]["name"]): d for d in yaml.safe_load_all(result.stdout) if d}
-
-
-def kustomized(folder):
-    return rendered(find_tool("kubectl"), "kustomize", MANIFESTS / folder)
-
-
-@pytest.mark.parametrize(
-    ("folders", "values"),
-    [
-        (["."], []),
-        (["overlays/audit"], ["--set", "config.mode=audit"]),
-        (["overlays/cert-manager"], ["--set", "certManager.enabled=true"]),
-        (["overlays/monitoring"], ["--set", "monitoring.enabled=true"]),
-        ([".", "policy"], ["--set", "admissionPolicy.enabled=true"]),
-    ],
-)
-def test_the_chart_equals_kustomize(helm, folders, values):
-    expected = {key: value for folder in folders for key, value in kustomized(folder).items()}
-    assert rendered(helm, "template", CHART, *values) == expected
-
-
-def test_the_chart_follows_the_releases_namespace(helm):
-    objects = rendered(helm, "template", CHART, "--namespace", "platform", "--set", "certManager.enabled=true")
-    assert NAMESPACE not in json.dumps(list(objects.values()))
-    assert objects["Service", "trainguard"]["metadata"]["namespace"] == "platform"
 
 
 def test_the_webhooks_match_the_table_of_kinds(kubernetes_tools):
-    objects = kustomized(".")
-    hooks = [*objects["MutatingWebhookConfiguration", "trainguard"]["webhooks"]]
-    hooks += objects["ValidatingWebhookConfiguration", "trainguard"]["webhooks"]
+    hooks = webhooks_of(kustomized("."))
     matched = [
         {
             (g, v, r)
@@ -86,12 +46,6 @@ def test_what_only_a_kubelet_or_kube_proxy_would_notice(kubernetes_tools):
     assert int(flags["--drain-seconds"]) + 10 < template["spec"]["terminationGracePeriodSeconds"]
     assert template["spec"]["enableServiceLinks"] is False
     assert container["image"] == f"trainguard:{__version__}"
-
-
-def test_the_audit_overlay_has_a_config_that_loads(kubernetes_tools, tmp_path):
-    path = tmp_path / "config.yaml"
-    path.write_text(kustomized("overlays/audit")["ConfigMap", "trainguard"]["data"]["config.yaml"])
-    assert load_policy(path).audit
 
 
 def test_alerts_use_metrics_that_exist(server):

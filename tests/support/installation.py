@@ -16,20 +16,30 @@ CONFIGURATIONS = [
 
 
 class Installation:
-    def __init__(self, cluster):
-        self.cluster = cluster
-        self.apply()
+    def __init__(self, cluster, overlay="."):
+        """With no overlay, it takes what the cluster already has."""
+        self.cluster, self.overlay = cluster, overlay
+        if overlay:
+            self.apply()
         self.token = cluster.token_of(NAMESPACE, "trainguard")
         service = self._get("service")["spec"]
         self.address = (service["clusterIP"], service["ports"][0]["port"])
         self.config = cluster.folder / "config.yaml"
-        self.config.write_text(self._get("configmap")["data"]["config.yaml"])
+        self.mount_config()
 
     def apply(self):
-        return self.cluster.kubectl("apply", "-k", ROOT / "manifests", "--warnings-as-errors")
+        return self.cluster.kubectl("apply", "-k", ROOT / "manifests" / self.overlay, "--warnings-as-errors")
+
+    def mount_config(self):
+        """What a kubelet does after the ConfigMap changes."""
+        text = self._get("configmap")["data"].get("config.yaml")
+        if text is None:
+            self.config.unlink(missing_ok=True)
+        else:
+            self.config.write_text(text)
 
     def replica(self, behind_service=False, api_url=None):
-        """The Deployment's own arguments, with only the address, the credentials and the mount changed."""
+        """The Deployment's own arguments and variables, with only the address, credentials and mount changed."""
         container = self._get("deployment")["spec"]["template"]["spec"]["containers"][0]
         credentials = f"--kubeconfig={self.cluster.kubeconfig_for(self.token, api_url)}"
         arguments = [
@@ -37,7 +47,8 @@ class Installation:
             for word in container["args"]
             if not word.startswith(("--host", "--port", "--metrics-port"))
         ]
-        return Server(self.cluster.folder, arguments, *(self.address if behind_service else ()))
+        variables = {variable["name"]: variable["value"] for variable in container["env"] if "value" in variable}
+        return Server(self.cluster.folder, arguments, *(self.address if behind_service else ()), **variables)
 
     def exempt_seeder(self):
         condition = {"name": "not-seeder", "expression": f"request.userInfo.username != '{SEEDER}'"}

@@ -1,24 +1,19 @@
 # For a first rollout: nothing is denied or changed, not even while the webhook is down.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
+components:
+  - ../fail-open
 patches:
-  - patch: |
-      apiVersion: v1
-      kind: ConfigMap
-      data:
-        config.yaml: |
-          exemptNamespaces: []
-          mode: audit
-          rules: {}
-          termination:
-            cleanPodPolicy: auto
-      metadata:
-        name: trainguard
-        namespace: trainguard-system
-  - target: {kind: MutatingWebhookConfiguration, name: trainguard}
+  # It outranks the config's top-level mode, and leaves the rest of the config to the team.
+  - target: {kind: Deployment, name: trainguard}
     patch: |
-      - {op: replace, path: /webhooks/0/failurePolicy, value: Ignore}
-  - target: {kind: ValidatingWebhookConfiguration, name: trainguard}
-    patch: |
-      - {op: replace, path: /webhooks/0/failurePolicy, value: Ignore}
-      - {op: replace, path: /webhooks/1/failurePolicy, value: Ignore}
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: trainguard}
+      spec:
+        template:
+          spec:
+            containers:
+              - name: trainguard
+                env:
+                  - {name: TRAINGUARD_MODE, value: audit}

@@ -1,9 +1,12 @@
-# Running replicas pick up a change. docs/configuration.md lists the keys.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: trainguard
   namespace: {{ include "trainguard.namespace" . }}
 data:
-  config.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+  README: |
+    Trainguard reads the key config.yaml, and uses its defaults while there is none.
+    Running replicas pick up a change. docs/configuration.md lists the settings.
+  {{- with include "trainguard.config" . }}
+  {{- dict "config.yaml" . | toYaml | nindent 2 }}
+  {{- end }}

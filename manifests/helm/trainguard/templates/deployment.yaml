@@ -16,26 +16,29 @@ spec:
       app.kubernetes.io/name: trainguard
   template:
     metadata:
+      {{- /* The API server is outside any mesh, so a sidecar breaks its calls. */}}
+      {{- $labels := dict "sidecar.istio.io/inject" "false" }}
+      {{- $annotations := dict "linkerd.io/inject" "disabled" }}
       labels:
-        app.kubernetes.io/name: trainguard
-        # The API server is outside any mesh, so a sidecar breaks its calls.
-        sidecar.istio.io/inject: "false"
+        {{- $selector := dict "app.kubernetes.io/name" "trainguard" }}
+        {{- merge $selector (.Values.podLabels | default dict) $labels | toYaml | nindent 8 }}
       annotations:
-        linkerd.io/inject: disabled
+        {{- merge (dict) (.Values.podAnnotations | default dict) $annotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: trainguard
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets:
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
+      {{- with get $.Values $field }}
+      {{ $field }}:
         {{- toYaml . | nindent 8 }}
+      {{- end }}
       {{- end }}
       # The Service would otherwise set TRAINGUARD_PORT to a URL.
       enableServiceLinks: false
       # Covers the drain, and 10 s more for requests in flight.
       terminationGracePeriodSeconds: 30
+      # The image names its user. OpenShift assigns another, and refuses a pod that fixes one.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
@@ -53,7 +56,10 @@ spec:
               app.kubernetes.io/name: trainguard
       containers:
         - name: trainguard
-          image: {{ .Values.image | quote }}
+          image: {{ include "trainguard.image" . | quote }}
+          {{- if and (kindIs "map" .Values.image) .Values.image.pullPolicy }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- end }}
           args:
             - serve
             - {{ .Values.certManager.enabled | ternary "--cert-dir=/etc/trainguard-tls" "--manage-certs" }}
@@ -68,6 +74,8 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            - name: TRAINGUARD_CONFIG_OPTIONAL
+              value: "true"
           ports:
             - name: https
               containerPort: 8443

@@ -9,13 +9,18 @@ kind: ClusterRole
 metadata:
   name: trainguard
 rules:
-  # The runtime that a TrainJob names.
+  # The runtime that a TrainJob names, the job behind a write to /scale, and the object that an Event is about.
   - apiGroups: [trainer.kubeflow.org]
-    resources: [trainingruntimes, clustertrainingruntimes]
+    resources: [trainjobs, trainingruntimes, clustertrainingruntimes]
     verbs: [get]
-  # The job behind a write to /scale.
   - apiGroups: [kubeflow.org]
-    resources: [pytorchjobs, paddlejobs, jaxjobs]
+    resources: [tfjobs, pytorchjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs]
+    verbs: [get]
+  - apiGroups: [tensorflow.org]
+    resources: [tfjobs]
+    verbs: [get]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
     verbs: [get]
   # A namespace's labels choose its policy. The rest tell whether a job's pods could start.
   - apiGroups: [""]
@@ -25,7 +30,7 @@ rules:
     resources: [localqueues]
     verbs: [get, list, watch]
   # Warnings, for those who never see the answer to their request.
-  - apiGroups: ["", events.k8s.io]
+  - apiGroups: [""]
     resources: [events]
     verbs: [create]
 ---

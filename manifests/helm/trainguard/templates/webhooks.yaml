@@ -1,3 +1,4 @@
+{{- $failurePolicy := include "trainguard.failurePolicy" . }}
 # There is no caBundle here: even an empty one would overwrite the injected one at each apply.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -11,9 +12,10 @@ webhooks:
   - name: mutate.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: None
-    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    failurePolicy: {{ $failurePolicy }}
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
+    {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
         name: trainguard
@@ -55,8 +57,9 @@ webhooks:
   - name: validate.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: NoneOnDryRun
-    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    failurePolicy: {{ $failurePolicy }}
     timeoutSeconds: 10
+    {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
         name: trainguard
@@ -88,8 +91,9 @@ webhooks:
   - name: scale.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: NoneOnDryRun
-    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    failurePolicy: {{ $failurePolicy }}
     timeoutSeconds: 10
+    {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
         name: trainguard
@@ -107,6 +111,7 @@ webhooks:
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 5
+    {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
         name: trainguard

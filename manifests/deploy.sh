@@ -1,0 +1,97 @@
+#!/bin/sh
+# `make deploy`: kubectl apply -k with the image set, keeping the overlays and the config that the cluster has.
+# Usage: deploy.sh IMAGE [base | overlays/NAME]...
+set -eu
+manifests=$(dirname "$0")
+build=$manifests/../build/deploy
+# The audit overlay of 0.1.0 wrote this. It is the overlay's config, not the team's.
+released_audit_config='exemptNamespaces: []
+mode: audit
+rules: {}
+termination:
+  cleanPodPolicy: auto'
+
+cluster() { eval "${KUBECTL:-kubectl}" '"$@"'; }
+field() { cluster get -n "${namespace:-trainguard-system}" "$1" trainguard --ignore-not-found -o "jsonpath={$2}"; }
+contains() { case $1 in *"$2"*) ;; *) false ;; esac; }
+says_audit() { printf '%s\n' "$1" | grep -Eq "^mode: *[\"']?audit"; }
+refuse() { echo "$*" >&2; exit 2; }
+
+# Sets config, was_audit and installed. They are told from the objects, which 0.1.0 or plain kubectl may have applied.
+read_cluster() {
+  namespace=$(field mutatingwebhookconfiguration '.webhooks[0].clientConfig.service.namespace')
+  annotations=$(field mutatingwebhookconfiguration .metadata.annotations)
+  failure_policy=$(field mutatingwebhookconfiguration '.webhooks[0].failurePolicy')
+  variables=$(field deployment '.spec.template.spec.containers[0].env')
+  own_overlay=$(field deployment .metadata.annotations.trainguard/own-overlay)
+  config=$(field configmap '.data.config\.yaml')
+  if contains "$annotations" meta.helm.sh/release-name; then refuse "Helm installed Trainguard here. Use helm upgrade."; fi
+  # What was last applied counts, not what was patched during an outage.
+  if contains "$annotations" failurePolicy; then failure_policy=$annotations; fi
+
+  installed=base was_audit=false
+  if contains "$failure_policy" Ignore; then
+    installed=overlays/fail-open
+    # The audit overlay of 0.1.0, which set no variable.
+    if ! contains "$variables" TRAINGUARD_CONFIG_OPTIONAL && says_audit "$config"; then was_audit=true; fi
+  fi
+  if contains "$variables" '"TRAINGUARD_MODE","value":"audit"'; then was_audit=true; fi
+  if $was_audit; then installed=overlays/audit; fi
+  if contains "$annotations" cert-manager.io/inject-ca-from; then installed="$installed overlays/cert-manager"; fi
+  # This read fails where the Prometheus Operator's CRDs are missing.
+  if [ -n "$(field prometheusrule .metadata.name 2>/dev/null)" ]; then installed="$installed overlays/monitoring"; fi
+  installed=${own_overlay:-$installed}
+}
+
+# The shipped overlays combine, as their components. A team's own takes the place of base, and is remembered.
+write_kustomization() {
+  resource=base components=
+  for overlay in $overlays; do
+    [ -d "$manifests/$overlay" ] || refuse "OVERLAY: there is no $manifests/$overlay."
+    case ${overlay%/} in
+      base | .) ;;
+      overlays/audit | overlays/fail-open | overlays/cert-manager | overlays/monitoring)
+        components="$components../../manifests/components/${overlay#overlays/}, " ;;
+      *) resource=$overlay ;;
+    esac
+  done
+  mkdir -p "$build"
+  cat >"$build/kustomization.yaml" <<END
+resources: [../../manifests/$resource]
+components: [$components]
+patches:
+  - target: {kind: Deployment}
+    patch: |
+      - {op: replace, path: /spec/template/spec/containers/0/image, value: "$image"}
+END
+  [ "$resource" = base ] || cat >>"$build/kustomization.yaml" <<END
+  - target: {kind: Deployment}
+    patch: |
+      {kind: any, metadata: {name: any, annotations: {trainguard/own-overlay: "$overlays"}}}
+END
+}
+
+image=$1
+shift
+read_cluster
+overlays=${*:-$installed}
+write_kustomization
+rendered=$(cluster kustomize "$build")
+is_audit=false
+if contains "$rendered" TRAINGUARD_MODE || contains "$rendered" '    mode: audit'; then is_audit=true; fi
+
+if $was_audit && ! $is_audit; then
+  contains " $* " " base " || refuse "Trainguard is in audit mode. Add overlays/audit to OVERLAY to keep it, or base to end it."
+  if [ "$config" = "$released_audit_config" ]; then
+    config='mode: enforce'
+    cluster patch -n "$namespace" configmap trainguard -p "{\"data\":{\"config.yaml\":\"$config\\n\"}}"
+  fi
+fi
+if [ -n "$config" ]; then
+  # An apply deletes each key that the last one had and this one lacks, even if it was edited since.
+  cluster annotate -n "${namespace:-trainguard-system}" configmap trainguard --overwrite \
+    'kubectl.kubernetes.io/last-applied-configuration={}'
+fi
+cluster apply -k "$build"
+echo "Applied $overlays, with the image $image."
+if ! $is_audit && says_audit "$config"; then echo "The ConfigMap trainguard says mode: audit. To enforce, change it there."; fi

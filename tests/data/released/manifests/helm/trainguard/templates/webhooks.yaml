@@ -1,0 +1,98 @@
+# There is no caBundle here: even an empty one would overwrite the injected one at each apply.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: trainguard
+  {{- if .Values.certManager.enabled }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ include "trainguard.namespace" . }}/trainguard-ca
+  {{- end }}
+webhooks:
+  - name: mutate.trainguard.internal
+    admissionReviewVersions: [v1, v1beta1]
+    sideEffects: None
+    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    timeoutSeconds: 10
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        name: trainguard
+        namespace: {{ include "trainguard.namespace" . }}
+        port: 8443
+        path: /mutate
+    # Finalizers and labels can change while the webhook is down.
+    matchConditions:
+      - name: spec-changed
+        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+    rules:
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [tfjobs, pytorchjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org, tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: trainguard
+  {{- if .Values.certManager.enabled }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ include "trainguard.namespace" . }}/trainguard-ca
+  {{- end }}
+webhooks:
+  - name: validate.trainguard.internal
+    admissionReviewVersions: [v1, v1beta1]
+    sideEffects: None
+    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: trainguard
+        namespace: {{ include "trainguard.namespace" . }}
+        port: 8443
+        path: /validate
+    # Finalizers and labels can change while the webhook is down.
+    matchConditions:
+      - name: spec-changed
+        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+    rules:
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [tfjobs, pytorchjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org, tensorflow.org]
+        apiVersions: [v1alpha1]
+        resources: [tfjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs, trainingruntimes, clustertrainingruntimes]
+        operations: [CREATE, UPDATE]
+  # With no condition, since scaling a job that has no Worker to 0 looks like no change.
+  - name: scale.trainguard.internal
+    admissionReviewVersions: [v1, v1beta1]
+    sideEffects: None
+    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: trainguard
+        namespace: {{ include "trainguard.namespace" . }}
+        port: 8443
+        path: /validate
+    rules:
+      - apiGroups: [kubeflow.org]
+        apiVersions: [v1]
+        resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
+        operations: [UPDATE]
