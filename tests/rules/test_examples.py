@@ -20,7 +20,7 @@ from trainguard.edits import apply_edits, patch_for
 from trainguard.engine import admit, validate
 from trainguard.findings import Severity
 from trainguard.resources.references import NO_CLUSTER, NotFound
-from trainguard.resources.submissions import read_scale
+from trainguard.resources.submissions import WrittenObject, read_scale
 from trainguard.rules import RULES
 from trainguard.webhook.answers import MAX_WARNING_LENGTH
 
@@ -37,7 +37,7 @@ def outcome(rule, verdict):
     return "deny" if Severity.DENY in severities else "warn" if severities else "quiet"
 
 
-def verdict_of(example, manifest, folder):
+def verdict_of(rule, example, manifest, folder):
     name, policy = example.get("runtime", "torch-runtime"), policy_of(example, folder)
     absent = {"missing": NotFound(), "unread": NO_CLUSTER}.get(name)
     if "scale" in example:
@@ -47,7 +47,8 @@ def verdict_of(example, manifest, folder):
         )
     fetched = absent or json.dumps(make(name, example.get("runtimeSet"))).encode()
     old = make(example["base"], example["old"]) if "old" in example else None
-    verdict = admit(kind_of(manifest), manifest, policy, lambda _: fetched, old, as_written=True).verdict
+    as_written = rule in RULES and WrittenObject in RULES[rule].kinds
+    verdict = admit(kind_of(manifest), manifest, policy, lambda _: fetched, old, as_written=as_written).verdict
     assert not verdict.failures
     return verdict
 
@@ -56,7 +57,7 @@ def verdict_of(example, manifest, folder):
 def test_example(rule, example, tmp_path):
     extra = {f"Extra{i}": role() for i in range(example.get("extraRoles", 0))}
     manifest = make(example["base"], example.get("set", {}) | extra)
-    verdict = verdict_of(example, manifest, tmp_path)
+    verdict = verdict_of(rule, example, manifest, tmp_path)
 
     assert outcome(rule, verdict) == example["expect"], verdict.findings
     # A wrongly typed example would be quiet only because no other rule ran.
@@ -70,13 +71,13 @@ def test_example(rule, example, tmp_path):
     if fix:
         fixed = jsonpatch.apply_patch(manifest, patch_for(manifest, fix))
         assert fixed == apply_edits(manifest, fix) == make(example["base"], example["fixed"])
-        assert outcome(rule, verdict_of(example, fixed, tmp_path)) == "quiet"
+        assert outcome(rule, verdict_of(rule, example, fixed, tmp_path)) == "quiet"
 
 
 @pytest.mark.parametrize("rule", [rule for rule, example in SHOWN_EXAMPLES.items() if "cluster" not in example])
 def test_the_fix_on_a_rules_page_is_admitted_and_quiet(rule, tmp_path):
     example = corrected(SHOWN_EXAMPLES[rule])
-    verdict = verdict_of(example, make(example["base"], example["set"]), tmp_path)
+    verdict = verdict_of(rule, example, make(example["base"], example["set"]), tmp_path)
     assert not verdict.denials
     # A role that comes back whole cannot be told from one that comes back in part.
     assert outcome(rule, verdict) == ("warn" if rule == "removed-role-returned" else "quiet")

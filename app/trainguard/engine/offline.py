@@ -1,6 +1,6 @@
 """Playing the API server's part: mutate, apply the patch, then validate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -21,6 +21,7 @@ from trainguard.resources.readers import Resource
 from trainguard.resources.references import NO_CLUSTER, Fetch, Fetched, Reference
 from trainguard.resources.submissions import Submission, WrittenObject, read_submission
 from trainguard.rules import rules_for
+from trainguard.rules.fields.keys import STRAY_KEY_RULES
 
 
 class Admission(NamedTuple):
@@ -83,7 +84,13 @@ def admit(
     verdict.findings = mutated.verdict.findings + [as_given(manifest, edits, f) for f in verdict.findings]
     verdict.failures += mutated.verdict.failures
     if as_written and not is_left_alone(submission, policy):
-        _judge_fields(WrittenObject(kind, manifest), submission, policy_in_force(submission, policy, answers), verdict)
+        _judge_fields(
+            WrittenObject(kind, manifest),
+            submission,
+            policy_in_force(submission, policy, answers),
+            verdict,
+            lambda corrected: admit(kind, corrected, policy, fetch, old, namespace, ask=ask).verdict,
+        )
     changes = [name for name, made in mutated.edits.items() if any(edit.changes_behaviour for edit in made)]
     return Admission(
         kind, verdict, list(mutated.edits), edits, mutated.patch, stored, submission, fetched, manifest, changes
@@ -96,11 +103,23 @@ def _answered(answers: Answers, questions: Sequence[Question[Any]], fetch: Fetch
     return answers.extended(questions, {**fetched, **(ask(others) if others else {})})
 
 
-def _judge_fields(written: WrittenObject, submission: Submission, policy: Policy, verdict: Verdict) -> None:
+def _judge_fields(
+    written: WrittenObject,
+    submission: Submission,
+    policy: Policy,
+    verdict: Verdict,
+    readmit: Callable[[dict[str, Any]], Verdict],
+) -> None:
     context: Context[Any] = Context(policy, submission.namespace, submission.source, findings=tuple(verdict.findings))
     own = Verdict()
     judge(Subject(WrittenObject, written, context), rules_for(WrittenObject), own)
     own.findings = without_silenced(own.findings, submission.new.metadata)
+    if typos := [finding for finding in own.denials if finding.rule in STRAY_KEY_RULES]:
+        # What goes away with a typo is only its consequence, such as a missing image beside `imgae`.
+        corrected = readmit(apply_edits(written.value, [edit for typo in typos for edit in typo.fix]))
+        places = {typo.path for typo in typos}
+        lasting = {(finding.rule, finding.path) for finding in corrected.findings if finding.path not in places}
+        verdict.findings = [finding for finding in verdict.findings if (finding.rule, finding.path) in lasting]
     own = softened(own) if policy.audit else own
     verdict.findings += own.findings
     verdict.failures += own.failures

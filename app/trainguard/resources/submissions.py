@@ -41,7 +41,7 @@ class Submission(NamedTuple):
         return self.new.reference if isinstance(self.new, TrainJob) and not self.is_untouched else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WrittenObject:
     """An object as a file has it, before the API server has refused or dropped any field."""
 

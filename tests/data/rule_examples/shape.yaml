@@ -1,10 +1,10 @@
 wrong-type:
-  - {expect: deny, base: tf, set: {Worker.replicas: "2"}, says: "Worker.replicas: must be an integer"}
+  - {expect: deny, base: tf, set: {Worker.replicas: "2"}, says: "Worker.replicas: must be an integer", fixed: {Worker.replicas: 2}}
   - {expect: deny, base: tf, set: {PS.replicas: false}, says: not false}
   - {expect: deny, base: tf, set: {Worker.replicas: 1099511627776}, says: out of range}
   - {expect: deny, base: tf, set: {Worker.replicas: "${N}"}, says: placeholder}
   - {expect: deny, base: jax, set: {Worker.pod.containers: [null]}, says: "containers[0]: must be an object"}
-  - {expect: deny, base: jax, set: {Worker.main.env: [{name: EPOCHS, value: 3}]}, says: put it in quotes}
+  - {expect: deny, base: jax, set: {Worker.main.env: [{name: EPOCHS, value: 3}]}, says: put it in quotes, fixed: {Worker.main.env: [{name: EPOCHS, value: "3"}]}}
   - {expect: deny, base: torch-runtime, set: {spec: x}}
   - {expect: quiet, base: jax, set: {Worker.main: {name: jax, image: a, env: null, resources: {limits: {cpu: 0.5}}}}}
   - {expect: quiet, base: tf, old: {PS.replicas: 1099511627776}, set: {PS.replicas: 1099511627776, Worker.replicas: 3}}

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
+from trainguard.edits import Edit
 from trainguard.findings import FieldPath, Problem, at
+from trainguard.resources.kube.retyping import JSON_TYPES, retyped
 from trainguard.resources.kube.views import Json, View
 from trainguard.text import quote
 
@@ -90,7 +92,9 @@ def _sift(value: Any, shape: _Shape, path: FieldPath, wrong_types: list[Problem]
     kind = type(value)
     if kind not in shape or (kind is int and value not in shape[int]):
         if len(wrong_types) < _MAX_WRONG_TYPES:
-            wrong_types.append(Problem(at(*path or ("object",)), _fault(value, shape)))
+            corrected = retyped(value, [JSON_TYPES[wanted] for wanted in shape])
+            fix = () if corrected is None or not path else (Edit(path, corrected),)
+            wrong_types.append(Problem(at(*path or ("object",)), _fault(value, shape), fix=fix))
         return None
     inside = shape[kind]
     if kind is list:

@@ -6,6 +6,7 @@ from trainguard.edits import Edit
 from trainguard.findings import Place, Problem
 from trainguard.resources.kube.pod_spec import Container, Resources
 from trainguard.resources.kube.quantities import is_whole_quantity, stored_amount
+from trainguard.resources.kube.retyping import as_quantity
 from trainguard.resources.workloads import PodSet, Workload
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import nearest, plain, quote
@@ -28,7 +29,9 @@ def resource_invalid(workload: Workload) -> Iterator[Problem]:
                 is_ordinary = (name in _STANDARD or "/" in name) and is_whole_quantity(str(quantity))
                 if not is_ordinary and (fault := _resource_fault(name, quantity)):
                     place = pods.container_at(container, "resources", section, name)
-                    yield Problem(place, f"the pod is refused, since {fault}")
+                    respelt = as_quantity(name, quantity) if stored_amount(quantity) is None else None
+                    fix = (Edit(place.path, respelt),) if respelt else ()
+                    yield Problem(place, f"the pod is refused, since {fault}", fix=fix)
 
 
 def _resource_fault(name: str, quantity: str | float) -> str | None:
