@@ -17,3 +17,9 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     assert python("-c", "import trainguard; print(trainguard.__file__)").startswith(str(tmp_path))
     assert python("-m", "trainguard", "--version") == f"trainguard {__version__}\n"
     assert "[required-container]" in python("-m", "trainguard", "check", ROOT / "examples")
+    # These two read data files of the package.
+    (tmp_path / "typo.yaml").write_text(
+        (ROOT / "examples" / "zero-replicas.yaml").read_text().replace("image", "imgae")
+    )
+    assert "[field-misspelt]" in python("-m", "trainguard", "check", "typo.yaml")
+    assert "# Fixed" in python("-m", "trainguard", "rules", "two-chiefs")

@@ -1,27 +1,24 @@
 """Playing the API server's part: mutate, apply the patch, then validate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
-from trainguard.context import Context
 from trainguard.edits import Edit, apply_edits
-from trainguard.engine.judging import judge
 from trainguard.engine.mutating import mutate
 from trainguard.engine.policies import is_left_alone, policy_in_force, policy_questions
-from trainguard.engine.subjects import Subject, subjects_of
+from trainguard.engine.subjects import subjects_of
+from trainguard.engine.typos import judge_fields
 from trainguard.engine.unmutating import as_given
 from trainguard.engine.validating import open_questions, validate
-from trainguard.engine.verdicts import Verdict, softened, without_silenced
+from trainguard.engine.verdicts import Verdict
 from trainguard.policy import Policy
 from trainguard.resources.kinds import Kind
 from trainguard.resources.questions import NO_ANSWERS, Answers, Ask, Question
 from trainguard.resources.readers import Resource
 from trainguard.resources.references import NO_CLUSTER, Fetch, Fetched, Reference
 from trainguard.resources.submissions import Submission, WrittenObject, read_submission
-from trainguard.rules import rules_for
-from trainguard.rules.fields.keys import STRAY_KEY_RULES
 
 
 class Admission(NamedTuple):
@@ -84,7 +81,7 @@ def admit(
     verdict.findings = mutated.verdict.findings + [as_given(manifest, edits, f) for f in verdict.findings]
     verdict.failures += mutated.verdict.failures
     if as_written and not is_left_alone(submission, policy):
-        _judge_fields(
+        judge_fields(
             WrittenObject(kind, manifest),
             submission,
             policy_in_force(submission, policy, answers),
@@ -101,27 +98,3 @@ def _answered(answers: Answers, questions: Sequence[Question[Any]], fetch: Fetch
     fetched: dict[Question[Any], object] = {q: fetch(q) for q in questions if isinstance(q, Reference)}
     others = [question for question in questions if question not in fetched]
     return answers.extended(questions, {**fetched, **(ask(others) if others else {})})
-
-
-def _judge_fields(
-    written: WrittenObject,
-    submission: Submission,
-    policy: Policy,
-    verdict: Verdict,
-    readmit: Callable[[dict[str, Any]], Verdict],
-) -> None:
-    context: Context[Any] = Context(policy, submission.namespace, submission.source, findings=tuple(verdict.findings))
-    own = Verdict()
-    judge(Subject(WrittenObject, written, context), rules_for(WrittenObject), own)
-    own.findings = without_silenced(own.findings, submission.new.metadata)
-    if typos := [finding for finding in own.denials if finding.rule in STRAY_KEY_RULES]:
-        # What goes away with a typo is only its consequence, such as a missing image beside `imgae`.
-        corrected = readmit(apply_edits(written.value, [edit for typo in typos for edit in typo.fix]))
-        places = {typo.path for typo in typos}
-        lasting = {(finding.rule, finding.path) for finding in corrected.findings if finding.path not in places}
-        verdict.findings = [finding for finding in verdict.findings if (finding.rule, finding.path) in lasting]
-    own = softened(own) if policy.audit else own
-    verdict.findings += own.findings
-    verdict.failures += own.failures
-    verdict.would_deny |= own.would_deny
-    verdict.is_partial |= own.is_partial
