@@ -24,10 +24,10 @@ def require_at_most(limit: int, count: int, things: str) -> None:
 
 def require_few_values(source: Json) -> None:
     """Count before decoding: three bytes of JSON can become a hundred of memory."""
-    if len(source) > MAX_VALUES and _count_values(text := bytes(source)) > MAX_VALUES:
+    if len(source) > MAX_VALUES and count_values(text := bytes(source)) > MAX_VALUES:
         # Commas within strings are no values. Taking the strings out is slow, so it comes last.
-        require_at_most(MAX_VALUES, _count_values(_STRING.sub(b"", text)), "values")
+        require_at_most(MAX_VALUES, count_values(_STRING.sub(b"", text)), "values")
 
 
-def _count_values(text: bytes) -> int:
+def count_values(text: bytes) -> int:
     return sum(map(text.count, (b",", b"{", b"[")))
