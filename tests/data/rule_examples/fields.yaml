@@ -53,7 +53,7 @@ field-wrong-type:
   - {expect: deny, base: jax, set: {Worker.pod.imagePullSecrets: {name: a}}, says: must be a list}
   - {expect: deny, base: jax, set: {Worker.pod.imagePullSecrets: [null]}, says: must be an object}
   - {expect: quiet, base: jax, set: {Worker.main.resources.limits: {cpu: "0.5", memory: 1000000000.0}}}
-  - {expect: quiet, base: jax, set: {Worker.pod.securityContext: {fsGroup: "${GID}", sysctls: null}}}
+  - {expect: quiet, base: jax, set: {Worker.pod.securityContext: {sysctls: null, fsGroupChangePolicy: null}, Worker.pod.priority: "${PRIORITY}"}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.numProcPerNode: auto}}
 field-value-invalid:
   - expect: deny
