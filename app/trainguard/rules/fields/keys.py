@@ -11,7 +11,7 @@ from trainguard.resources.submissions import WrittenObject
 from trainguard.rules.fields.shapes import Shape, shape_at
 from trainguard.rules.fields.spelling import alike
 from trainguard.rules.fields.strays import ANY_ITEM, Cause, Home, Stray
-from trainguard.rules.fields.survey import survey, untold
+from trainguard.rules.fields.survey import can_deny, survey, untold
 from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.text import quote
 
@@ -70,8 +70,12 @@ def field_missing(written: WrittenObject, context: Context[Any]) -> Iterator[Pro
     """
     found = survey(written, context)
     meant = {home.path[:end] for stray in found.strays for home in stray.homes for end in (-1, None)}
-    message = "is required, so the API server refuses the object; add it"
-    yield from untold((Problem(at(*path), message) for path in found.missing if path not in meant), context.findings)
+    # Other rules tell of it at the object that lacks it, or at a field inside it.
+    told = [finding.path for finding in context.findings if can_deny(finding)] if found.missing else []
+    places, surroundings = set(told), {path[:end] for path in told for end in range(len(path) + 1)}
+    for path in found.missing:
+        if path not in meant and path not in surroundings and path[:-1] not in places:
+            yield Problem(at(*path), "is required, so the API server refuses the object; add it")
 
 
 def _strays(cause: Cause, written: WrittenObject, context: Context[Any]) -> Iterator[tuple[Stray, tuple[Edit, ...]]]:
@@ -102,13 +106,13 @@ def _direction(start: FieldPath, home: Home) -> str:
         last_name = max((i for i, part in enumerate(parent) if isinstance(part, str)), default=0)
         return f"up into {field_name(parent[last_name:]) or 'the top level'}"
     if parent[-1] == ANY_ITEM:
-        return f"into an entry of {field_name(parent[len(start) : -1])}"
+        return f"into an entry of {parent[-2]}"
     return f"under {field_name(parent[len(start) :])}"
 
 
 def _unknown(stray: Stray, metadata: Shape) -> Problem:
-    place = at(*stray.path)
-    if stray.holder.path[-1:] == ("metadata",) and stray.key in metadata.fields:
+    place, is_metadata = at(*stray.path), stray.holder.path[-1:] == ("metadata",)
+    if is_metadata and stray.key in metadata.fields:
         # Go programs write `creationTimestamp: null` into every template.
         fix = (Edit(stray.path),) if stray.value is None and not stray.holder.is_adrift else ()
         return Problem(place, f"a template's metadata has no such field, {_REFUSED}; remove it", True, fix)
@@ -116,6 +120,8 @@ def _unknown(stray: Stray, metadata: Shape) -> Problem:
         advice = f"did you mean to put it {_direction(stray.holder.path, place_meant)}?"
     elif guess := _guess(stray):
         advice = f"did you mean {quote(guess)}?"
+    elif is_metadata and isinstance(stray.value, str):
+        advice = "did you mean to put it under labels or annotations?"
     else:
         advice = "remove it, unless your release is newer"
     return Problem(place, f"no supported release has this field, {_REFUSED}; {advice}", only_warns=True)

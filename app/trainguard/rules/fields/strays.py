@@ -29,6 +29,7 @@ class Home(NamedTuple):
     # Whether the file has the object that would hold it, and whether that object already has the field.
     has_parent: bool = True
     is_taken: bool = False
+    is_required: bool = False
 
 
 class Stray(NamedTuple):
@@ -58,25 +59,29 @@ def explain(holder: Node, key: str) -> Stray:
         [home for home in homes if not home.is_taken and suits(value, home.shape)] for homes in (respelt, moved)
     )
     good_moved = [home for home in good_moved if home.has_parent] or good_moved
+    good_moved = [home for home in good_moved if home.is_required and _is_sole([home])] or good_moved
 
     if respelt and (good_respelt or not good_moved or not spelling.slips):
         has_rival = spelling.slips > 0 and any(home.has_parent for home in good_moved)
         is_certain = spelling.is_certain and bool(good_respelt) and not has_rival
         return Stray(holder, key, Cause.SPELLING, good_respelt or respelt, is_certain)
     if moved:
-        is_certain = len(good_moved) == 1 and ANY_ITEM not in good_moved[0].path
         homes = good_moved or [home for home in moved if home.has_parent] or moved
-        return Stray(holder, key, Cause.LEVEL, homes, is_certain)
+        return Stray(holder, key, Cause.LEVEL, homes, _is_sole(good_moved))
     return Stray(holder, key, Cause.UNKNOWN, [])
 
 
 def explain_entry(holder: Node, key: str, shape: Shape) -> Stray | None:
-    """A map takes any key, yet `requests` under `limits`, or `runPolicy` among the roles, is only indented too far."""
-    value = holder.value[key]
-    if holder.parent is None or key not in holder.parent.shape.fields or suits(value, shape):
+    """A map takes any key, yet `requests` under `limits`, or `template` among the roles, is only indented wrongly."""
+    value, owner = holder.value[key], holder.parent
+    if owner is None or not (key in owner.shape.fields or key in shape.fields) or suits(value, shape):
         return None
-    homes = [home for home in _homes_in(holder.parent, key, value) if suits(value, home.shape)]
-    return Stray(holder, key, Cause.LEVEL, homes, not homes[0].is_taken) if homes else None
+    homes = list(_homes_in(owner, key, value))
+    if key in shape.fields:
+        lacking = {n: entry for n, entry in holder.value.items() if n[:1].isupper() and not _has(entry, key)}
+        homes += _homes_in(_sole_member(holder._replace(value=lacking), shape), key, value)
+    homes = [home for home in homes if suits(value, home.shape)]
+    return Stray(holder, key, Cause.LEVEL, homes, _is_sole(homes)) if homes else None
 
 
 def suits(value: object, shape: Shape) -> bool:
@@ -86,6 +91,14 @@ def suits(value: object, shape: Shape) -> bool:
     if shape.is_quantity and isinstance(value, float):
         return True
     return value is None or shape.has_type_of(value) or is_placeholder(value) or retyped(value, shape.types) is not None
+
+
+def _is_sole(homes: list[Home]) -> bool:
+    return len(homes) == 1 and not homes[0].is_taken and ANY_ITEM not in homes[0].path
+
+
+def _has(value: object, key: str) -> bool:
+    return isinstance(value, dict) and key in value
 
 
 def _homes_above(holder: Node, key: str) -> Iterator[Home]:
@@ -115,7 +128,7 @@ def _homes_below(holder: Node, key: str) -> Iterator[Home]:
 def _sole_member(collection: Node, shape: Shape) -> Node:
     if collection.value and len(collection.value) == 1:
         position = next(iter(collection.value)) if isinstance(collection.value, dict) else 0
-        if isinstance(collection.value[position], dict):
+        if isinstance(collection.value[position], dict | None):
             return Node((*collection.path, position), collection.value[position], shape)
     return Node((*collection.path, ANY_ITEM), None, shape)
 
@@ -123,7 +136,7 @@ def _sole_member(collection: Node, shape: Shape) -> Node:
 def _homes_in(node: Node, key: str, value: object, is_written: bool = True) -> Iterator[Home]:
     shape = node.shape.part(key)
     if shape and (key in node.shape.fields or _looks_like_entry(key, value, shape, is_written and node.value is None)):
-        yield Home((*node.path, key), shape, is_taken=key in (node.value or ()))
+        yield Home((*node.path, key), shape, is_taken=_has(node.value, key), is_required=key in node.shape.required)
 
 
 def _looks_like_entry(key: str, value: object, shape: Shape, is_map_left_empty: bool) -> bool:

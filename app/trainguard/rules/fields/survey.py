@@ -30,13 +30,13 @@ def survey(written: WrittenObject, context: Context[Any]) -> Survey:
 
 def untold(problems: Iterable[Problem], findings: Iterable[Finding]) -> Iterator[Problem]:
     """Those at a field of which no other rule has said as much. A mere warning does not stand in for a denial."""
-    told = {finding.path: _can_deny(finding) for finding in sorted(findings, key=_can_deny)}
+    told = {finding.path: can_deny(finding) for finding in sorted(findings, key=can_deny)}
     for problem in problems:
         if problem.place.path not in told or not (told[problem.place.path] or problem.only_warns):
             yield problem
 
 
-def _can_deny(finding: Finding) -> bool:
+def can_deny(finding: Finding) -> bool:
     """The config or audit mode may have lowered it."""
     return finding.rule in RULES and RULES[finding.rule].severity is Severity.DENY
 

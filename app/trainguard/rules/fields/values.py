@@ -14,7 +14,7 @@ from trainguard.resources.submissions import WrittenObject
 from trainguard.rules.fields.nodes import Node, is_placeholder
 from trainguard.rules.fields.shapes import Bounds
 from trainguard.rules.fields.spelling import near
-from trainguard.rules.fields.survey import survey, untold
+from trainguard.rules.fields.survey import can_deny, survey, untold
 from trainguard.rules.formats import repeats, unknown_value
 from trainguard.rules.registry import DENY, rule
 from trainguard.rules.shape import WRONG_TYPE
@@ -65,7 +65,7 @@ def field_repeated(written: WrittenObject, context: Context[Any]) -> Iterator[Pr
 
     Fix: Keep one of them.
     """
-    told = {finding.path[:end] for finding in context.findings for end in (-1, None) if finding.severity is DENY}
+    told = {finding.path[:end] for finding in context.findings for end in (-1, None) if can_deny(finding)}
     for node in survey(written, context).limited:
         if node.shape.unique_by is not None and isinstance(node.value, list) and len(node.value) > 1:
             yield from (problem for problem in _repeated(node) if problem.place.path not in told)
