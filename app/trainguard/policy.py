@@ -59,7 +59,7 @@ class Policy:
     def needs_labels(self, namespace: str) -> bool:
         """Whether the policy in force in this namespace depends on the Namespace's labels."""
         candidates = self._candidates(namespace) if self.namespaces else ()
-        return bool(candidates and candidates[0].selector)
+        return bool(candidates and candidates[0].selector) and not self.is_exempt(namespace)
 
     def entry_for(self, namespace: str, labels: Mapping[str, str] | None) -> NamespacePolicy | None:
         """The first entry that matches. There is none if that depends on labels which are unknown."""

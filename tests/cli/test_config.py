@@ -1,55 +1,76 @@
-import re
+import json
 
 import pytest
+import yaml
+from click.testing import CliRunner
 
-from tests.support.paths import ROOT
-from trainguard.config import ConfigError, load_policy
-from trainguard.policy import Policy
+from tests.support.configs import load
+from trainguard.cli.main import main
 
-
-def load(tmp_path, text):
-    path = tmp_path / "config.yaml"
-    path.write_bytes(text.encode())
-    return load_policy(path)
-
-
-def test_every_key(tmp_path):
-    text = "\ufeffmode: audit\r\nexemptNamespaces: [a]\r\nrules: {two-chiefs: warn, strip-zero-replicas: ignore}\r\n"
-    text += (
-        "termination: {cleanPodPolicy: None, ttlSecondsAfterFinished: 0, activeDeadlineSeconds: 9, backoffLimit: null}"
-    )
-    assert load(tmp_path, text) == Policy(
-        audit=True,
-        exempt_namespaces={"a"},
-        severities={"two-chiefs": "warn", "strip-zero-replicas": "ignore"},
-        run_policy={"cleanPodPolicy": "None", "ttlSecondsAfterFinished": 0, "activeDeadlineSeconds": 9},
-    )
+CONFIG = """\
+mode: audit
+exemptNamespaces: [vis*]
+rules: {two-chiefs: warn}
+limits: {maxGpus: 8, maxPods: 16, requiredLabels: [team]}
+namespaces:
+  - {names: [prod-*], mode: enforce}
+  - {selector: {tier: gold}, limits: {maxGpus: 0, maxPods: null}, termination: {backoffLimit: 1}}
+"""
 
 
-@pytest.mark.parametrize("text", ["", "# nothing\n", "rules:\ntermination:\n  cleanPodPolicy: auto\n"])
-def test_every_key_is_optional(tmp_path, text):
-    assert load(tmp_path, text) == Policy()
+@pytest.fixture
+def config(tmp_path):
+    def invoke(*arguments, text=CONFIG):
+        (tmp_path / "given.yaml").write_text(text)
+        return CliRunner().invoke(main, ["config", str(tmp_path / "given.yaml"), *arguments])
+
+    return invoke
 
 
-def test_the_documented_example_loads(tmp_path):
-    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / "configuration.md").read_text(), re.S)[1]
-    assert load(tmp_path, example) == Policy(severities={"retries-unbounded": "warn"})
+def test_the_whole_policy_is_itself_an_equal_config(config, tmp_path):
+    result = config()
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert load(tmp_path, result.stdout) == load(tmp_path, CONFIG)
+    assert json.loads(config("-o", "json").stdout) == yaml.safe_load(result.stdout)
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("arguments", "origin", "mode", "gpus"),
     [
-        ("exemptNamespace:", 'exemptNamespace: unknown key; did you mean "exemptNamespaces"?'),
-        ("termination: {backofLimit: 1}", 'did you mean "backoffLimit"?'),
-        ("rules: {two-chief: warn}", 'did you mean "two-chiefs"?'),
-        ("rules: {two-chiefs: off}", 'use one of "deny", "warn", "ignore"'),
-        ("rules: {strip-zero-replicas: deny}", "a mutation cannot deny"),
-        ("termination: {activeDeadlineSeconds: 0}", "termination.activeDeadlineSeconds"),
-        ("termination: {backoffLimit: yes}", "valid integer"),
-        ("mode: audit\nmode: enforce", "config.yaml:2:1: duplicate key"),
-        ("- mode", "must be a mapping"),
+        (["-n", "prod-1"], "namespaces[0]", "enforce", 8),
+        (["-n", "lab", "-l", "a=b,tier=gold"], "namespaces[1]", "audit", 0),
+        (["-n", "lab", "-l", "tier=silver"], "no entry matches", "audit", 8),
+        (["-n", "lab"], "labels are unknown", "audit", 8),
     ],
 )
-def test_a_fault_is_named(tmp_path, text, cause):
-    with pytest.raises(ConfigError, match=re.escape(cause)):
-        load(tmp_path, text)
+def test_the_policy_in_a_namespace(config, arguments, origin, mode, gpus):
+    result = config(*arguments)
+    shown = yaml.safe_load(result.stdout)
+    assert origin in result.stdout.splitlines()[0]
+    assert (shown["mode"], shown["limits"]["maxGpus"], shown["rules"]) == (mode, gpus, {"two-chiefs": "warn"})
+    assert ("depends on its labels; give --label" in result.stderr) == ("unknown" in origin)
+
+
+def test_an_exempt_namespace(config):
+    result = config("-n", "vision")
+    assert (result.stdout.startswith("# vision is exempt"), result.stderr) == (True, "")
+
+
+def test_a_note_does_not_fail(config):
+    result = config(text="exemptNamespaces: [Vis*]")
+    assert (result.exit_code, result.stderr.startswith("note: "), '"vis*"?' in result.stderr) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text", "cause"),
+    [
+        ([], "\nmode: enfroce", 'given.yaml:2:1: mode: "enfroce" is not a known value; did you mean "enforce"?'),
+        (["-l", "a=b"], CONFIG, "name it with -n"),
+        (["-n", "lab", "-l", "gold"], CONFIG, "KEY=VALUE"),
+        (["-n", "prod-*"], CONFIG, "cannot be the name of a namespace"),
+        (["--schema"], CONFIG, "either"),
+    ],
+)
+def test_bad_input_exits_with_2(config, arguments, text, cause):
+    result = config(*arguments, text=text)
+    assert (result.exit_code, result.stdout, cause in result.stderr) == (2, "", True), result.stderr

@@ -1,5 +1,5 @@
 max-gpus:
-  - {expect: deny, base: pytorch, config: &gpus {limits: {maxGpus: 8}}, set: {Worker.main.resources: &eight {limits: {nvidia.com/gpu: 8}}}, says: "Worker.replicas: the job needs 16 GPUs at once, above the limit of 8 (maxGpus)"}
+  - {expect: deny, base: pytorch, config: &gpus {limits: {maxGpus: 8}}, set: {Worker.main.resources: &eight {limits: {nvidia.com/gpu: 8}}}, corrected: {Worker.main.resources: {limits: {nvidia.com/gpu: 4}}}, says: "Worker.replicas: the job needs 16 GPUs at once, above the limit of 8 (maxGpus)"}
   - {expect: quiet, base: pytorch, config: *gpus, set: {Worker.main.resources: &four {limits: {nvidia.com/gpu: 4}}}}
   - {expect: quiet, base: pytorch, set: {Worker.main.resources: *eight}}
   - {expect: deny, base: pytorch, config: *gpus, set: {Worker.main.resources: *four, Master.main.resources: {limits: {amd.com/gpu: "1"}}}, says: 9 GPUs}
@@ -41,7 +41,7 @@ max-pods:
   - {expect: quiet, base: trainjob, config: *pods, runtime: missing, old: {spec.trainer.numNodes: 5}, set: {spec.trainer.numNodes: 5, spec.suspend: true}}
   - {expect: deny, base: jax, config: *pods, old: {}, set: {Worker.replicas: 5}}
 max-deadline:
-  - {expect: deny, base: pytorch, config: &hour {limits: {maxDeadlineSeconds: 3600}}, set: {spec.runPolicy.activeDeadlineSeconds: 7200}, says: "a deadline of 7,200 s is above the limit of 3,600 s (maxDeadlineSeconds)"}
+  - {expect: deny, base: pytorch, config: &hour {limits: {maxDeadlineSeconds: 3600}}, set: {spec.runPolicy.activeDeadlineSeconds: 7200}, corrected: {spec.runPolicy.activeDeadlineSeconds: 3600}, says: "a deadline of 7,200 s is above the limit of 3,600 s (maxDeadlineSeconds)"}
   - {expect: quiet, base: pytorch, config: *hour, set: {spec.runPolicy.activeDeadlineSeconds: 3600}}
   - {expect: deny, base: pytorch, config: *hour, says: "spec.runPolicy.activeDeadlineSeconds: the job has no deadline"}
   - {expect: quiet, base: pytorch, config: &default {<<: *hour, termination: {activeDeadlineSeconds: 600}}}
@@ -72,7 +72,7 @@ max-deadline:
   - {expect: warn, base: pytorch, config: *audited, old: {spec.runPolicy.activeDeadlineSeconds: 60}}
   - {expect: quiet, base: pytorch, config: *audited, old: {spec.runPolicy.activeDeadlineSeconds: 600}}
 allowed-registries:
-  - {expect: deny, base: jax, config: &ours {limits: {allowedRegistries: [registry.example]}}, says: '"docker.io/library/train" is outside allowedRegistries; use an image from "registry.example"'}
+  - {expect: deny, base: jax, config: &ours {limits: {allowedRegistries: [registry.example]}}, set: {Worker.main.image: "train:1"}, corrected: {Worker.main.image: "registry.example/train:1"}, says: '"docker.io/library/train" is outside allowedRegistries; use an image from "registry.example"'}
   - {expect: quiet, base: jax, config: *ours, set: &good {Worker.main.image: "registry.example/train:1"}}
   - {expect: deny, base: jax, config: *ours, set: {<<: *good, Worker.pod.initContainers: [{name: wait, image: busybox}]}, says: "initContainers[0].image"}
   - {expect: deny, base: jax, config: *ours, set: {<<: *good, Worker.pod.volumes: [{name: model, image: {reference: "other.example/model:1"}}]}, says: "volumes[0].image.reference"}
@@ -86,7 +86,7 @@ allowed-registries:
   - {expect: deny, base: jax, config: *ours, old: {}, set: {Worker.main.image: "train:2"}}
   - {expect: quiet, base: jax, config: {limits: {allowedRegistries: []}}}
 required-labels:
-  - {expect: deny, base: jax, config: &team {limits: {requiredLabels: [team]}}, says: 'metadata.labels: the job has no label "team"'}
+  - {expect: deny, base: jax, config: &team {limits: {requiredLabels: [team]}}, set: {metadata.labels: {app: demo}}, corrected: {metadata.labels: {app: demo, team: vision}}, says: 'metadata.labels: the job has no label "team"'}
   - {expect: quiet, base: jax, config: *team, set: &labelled {metadata.labels.team: vision}}
   - {expect: deny, base: jax, config: *team, set: {Worker.template.metadata.labels.team: vision}}
   - {expect: deny, base: jobset, config: *team}

@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import click
+
+from trainguard.cli import common
+from trainguard.cli.common import PATH, Exit
+
+
+@click.command()
+@click.option("--kubeconfig", type=PATH, metavar="FILE", help="As for kubectl unless given.")
+@click.option("--context", metavar="NAME", help="The kubeconfig's context.")
+@click.option("--namespace", "-n", help="The context's unless given.")
+@click.option("--all-namespaces", "-A", is_flag=True, help="Every namespace, and ClusterTrainingRuntimes.")
+@click.option("--rule", "rules", multiple=True, metavar="ID", help="Only what this rule reports, with its messages.")
+@click.option("--unfinished", is_flag=True, help="Only jobs that have not succeeded or failed.")
+@common.rehearse_option
+@common.output_option("text", "json")
+@common.config_option
+@click.option("--page-size", default=200, type=click.IntRange(1), help="Objects to read at a time.")
+def scan(
+    kubeconfig: Path | None,
+    context: str | None,
+    namespace: str | None,
+    all_namespaces: bool,
+    rules: tuple[str, ...],
+    unfinished: bool,
+    rehearse: bool,
+    output: str,
+    config: Path | None,
+    page_size: int,
+) -> None:
+    """Show how a cluster's training jobs fare, and what the webhook would say of each if it were created today."""
+    from trainguard.cli.scan.as_json import as_json
+    from trainguard.cli.scan.as_text import as_text
+    from trainguard.cli.scan.report import Selection
+    from trainguard.cli.scan.scanning import Scanner
+    from trainguard.cluster.api import ClusterError
+
+    if namespace and all_namespaces:
+        common.fail("give --namespace or --all-namespaces, not both")
+    policy, selection = common.policy_from(config), Selection(frozenset(rules), unfinished)
+    if faults := selection.faults():
+        common.fail(*faults)
+    cluster = common.open_cluster(kubeconfig, context, rehearse)
+    scanner = Scanner(cluster, policy, selection, page_size)
+    try:
+        report = scanner.scan(None if all_namespaces else namespace or cluster.api.namespace)
+    except ClusterError as error:
+        common.fail(error)
+
+    if output == "json":
+        common.print_json(as_json(report))
+    else:
+        click.echo("\n".join(as_text(report)))
+    for note in report.notes:
+        click.echo(f"note: {note}", err=True)
+    if report.errors:
+        common.fail(*(f"{kind} was not scanned: {cause}" for kind, cause in report.errors))
+    common.require_no_failures(scanner.crashed.values())
+    raise SystemExit(Exit.OK if all(entry.allowed for entry in report.entries) else Exit.DENIED)
