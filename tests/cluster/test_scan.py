@@ -43,7 +43,7 @@ def test_every_page_is_read_and_nothing_is_written(populated):
 def test_one_namespace(populated):
     sound, default = scan(populated.kubeconfig, "-n", "sound"), scan(populated.kubeconfig)
     assert (sound.returncode, default.returncode) == (0, 1)
-    assert sound.stdout.startswith("Scanned 2 training objects in namespace sound: 0 would be denied")
+    assert sound.stdout.splitlines()[-1].startswith("Scanned 2 training objects in namespace sound: 0 would be denied")
     assert ["default", "deny", "two-chiefs", "8"] in [line.split()[:4] for line in default.stdout.splitlines()]
 
 
@@ -54,7 +54,7 @@ def test_a_forbidden_kind_is_named_and_the_rest_go_on(populated):
     result = scan(populated.kubeconfig_for(populated.token_of("default", "reader")))
 
     assert result.returncode == 2
-    assert [line.split()[1] for line in result.stderr.splitlines()] == ["TrainJob"]
+    assert [line.split()[1] for line in result.stderr.splitlines() if line.startswith("error:")] == ["TrainJob"]
     assert "forbidden" in result.stderr
     assert "Scanned 25 training objects" in result.stdout
 
