@@ -10,7 +10,7 @@ from trainguard.cli.scan.report import NamespaceRow, Report
 def as_json(report: Report) -> dict[str, Any]:
     return {
         "results": [_result(entry, report) for entry in report.entries],
-        "summary": [row._asdict() for row in report.by_rule(lambda entry: entry.mutations)],
+        "summary": [row._asdict() for row in report.by_rule(lambda entry: entry.effects(entry.mutations))],
         "namespaces": [_namespace(row) for row in report.by_namespace()],
         "idleGpus": report.idle_gpus,
         "errors": [{"kind": kind, "message": cause} for kind, cause in report.errors],

@@ -28,7 +28,14 @@ def as_text(report: Report) -> Iterator[str]:
 
 def _jobs(report: Report) -> list[str]:
     rows = [
-        (entry.namespace, entry.title, job.state, _age(report.age_seconds(entry)), *_sizes(job), _verdict(entry))
+        (
+            entry.namespace,
+            entry.title,
+            job.state,
+            _age(report.age_seconds(entry)),
+            *_sizes(job),
+            _verdict(entry, report),
+        )
         for entry in report.sorted_entries()
         if (job := entry.job)
     ]
@@ -37,7 +44,9 @@ def _jobs(report: Report) -> list[str]:
 
 def _sizes(job: ScannedJob) -> tuple[str, str]:
     gpus = "?" if job.gpus is None else f"{job.gpus:,}"
-    return gpus, "?" if job.pods is None else f"{job.pods.phases['Running']:,}/{job.pods.phases.total():,}"
+    if job.pods is None:
+        return gpus, "?"
+    return gpus, f"{job.pods.phases['Running']:,}/{job.pods.phases.total() + job.absent_pods:,}"
 
 
 def _age(seconds: int) -> str:
@@ -47,7 +56,9 @@ def _age(seconds: int) -> str:
     return f"{seconds}s"
 
 
-def _verdict(entry: Entry) -> str:
+def _verdict(entry: Entry, report: Report) -> str:
+    if report.modes[entry.namespace] == "exempt":
+        return "exempt"
     if entry.denials:
         return "would deny" if entry.allowed else "deny"
     return "warn" if entry.findings else "change" if entry.changes else "ok"
@@ -56,9 +67,15 @@ def _verdict(entry: Entry) -> str:
 def _rules(report: Report) -> list[str]:
     rows = [
         (_scope(namespace), effect, rule, f"{len(names):,}", _some(names))
-        for namespace, effect, rule, names in report.by_rule(lambda entry: entry.changes)
+        for namespace, effect, rule, names in report.by_rule(_effects)
     ]
     return _table(("NAMESPACE", "EFFECT", "RULE", "COUNT", "OBJECTS"), rows)
+
+
+def _effects(entry: Entry) -> dict[str, str]:
+    return entry.effects(entry.changes) | {
+        finding.rule: "would deny" for finding in entry.findings if finding.would_deny
+    }
 
 
 def _messages(report: Report) -> list[str]:

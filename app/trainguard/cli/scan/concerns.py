@@ -10,8 +10,8 @@ from trainguard.findings import Finding
 from trainguard.text import counted, shorten
 
 # The cluster's rules that explain a stuck job, though most only warn.
-_KEEP_PODS_PENDING = frozenset({"X"})
-_KEEP_PODS_ABSENT = frozenset({"Y"})
+_KEEP_PODS_PENDING = frozenset[str]()
+_KEEP_PODS_ABSENT = frozenset[str]()
 
 
 class Trouble(StrEnum):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from trainguard.catalogue import catalogue, unknown_rule
 from trainguard.cli.scan.entries import Entry
 
-_EFFECTS = ("deny", "warn", "change")
+_EFFECTS = ("deny", "would deny", "warn", "change")
 
 
 class Selection(NamedTuple):
@@ -79,11 +79,10 @@ class Report:
     def idle_gpus(self) -> int:
         return sum(entry.job.idle_gpus for entry in self.entries if entry.job)
 
-    def by_rule(self, mutations: Callable[[Entry], list[str]]) -> list[RuleRow]:
-        """`mutations` picks those of an object that count as changes."""
+    def by_rule(self, effects: Callable[[Entry], dict[str, str]]) -> list[RuleRow]:
         groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
         for entry in self.entries:
-            for rule, effect in entry.effects(mutations(entry)).items():
+            for rule, effect in effects(entry).items():
                 if self.selection.has_rule(rule):
                     groups[entry.namespace, effect, rule].append(entry.title)
         keys = sorted(groups, key=lambda key: (key[0], _EFFECTS.index(key[1]), key[2]))
