@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from trainguard.edits import FieldPath
+from trainguard.edits import FieldPath, value_at
 from trainguard.resources.cluster.pods import BuiltPod, Raw, RuleContext, built_pods, pod_sets_to_check
 from trainguard.resources.cluster.pods.drafts import Draft, entries, mapping
 from trainguard.resources.cluster.pods.operator import INIT_PYTORCH, makes_own_account
 from trainguard.resources.cluster.pods.trainer import raw_resources
+from trainguard.resources.kube.pod_spec import Container
 from trainguard.resources.operator.jobs import Job, Role
 from trainguard.resources.questions import Question
 from trainguard.resources.trainer.runtimes import NODE
@@ -117,12 +118,26 @@ def known_pod(workload: Workload, pods: PodSet, context: RuleContext) -> KnownPo
 
 
 def is_settled(workload: Workload, pods: PodSet, context: RuleContext) -> bool:
-    """Whether a rule need not guess what a webhook or LimitRange may add, since the rehearsal tells any fault left.
-
-    A batch Job's template is validated before they can add anything.
-    """
-    rehearsal = None if pods.made_by_batch_job else rehearsals(workload, context).get(pods)
+    """Whether a rule need not guess what a webhook or LimitRange may add, since the rehearsal tells any fault left."""
+    rehearsal = rehearsals(workload, context).get(pods)
+    if rehearsal and pods.made_by_batch_job:
+        # The Job's template is validated before anything is added, so a pod that passes proves nothing.
+        return any(refusal.by is Refuser.VALIDATION for refusal in rehearsal.refusals)
     return rehearsal is not None and rehearsal.was_validated
+
+
+def image_of(workload: Workload, pods: PodSet, container: Container, context: RuleContext) -> str:
+    """What will be pulled, which a webhook may have rewritten."""
+    return context.derived(_rehearsed_images, workload).get((pods, container.name), container.image)
+
+
+def _rehearsed_images(workload: Workload, context: RuleContext) -> dict[tuple[PodSet, str], str]:
+    return {
+        (pods, container.get("name", "")): container.get("image", "")
+        for pods, rehearsal in rehearsals(workload, context).items()
+        for field in ("containers", "initContainers")
+        for container in entries(value_at(rehearsal.pod, ("spec", field)))
+    }
 
 
 class _Sent(msgspec.Struct):
@@ -137,7 +152,8 @@ def _answers(workload: Workload, context: RuleContext) -> dict[PodSet, Rehearsal
 def _questions(workload: Workload, context: RuleContext) -> dict[PodSet, Rehearse]:
     questions = {}
     distinct: dict[bytes, Rehearse] = {}
-    for pods in pod_sets_to_check(workload, context)[:_MAX_POD_SETS]:
+    # A file may lack the name, which is a part of every pod's.
+    for pods in pod_sets_to_check(workload, context)[:_MAX_POD_SETS] if workload.name else ():
         built = built_pods(workload, context)[pods]
         likeness = _likeness(built)
         if likeness not in distinct and len(distinct) < MAX_REHEARSALS and len(likeness) <= _MAX_POD_BYTES:

@@ -104,7 +104,7 @@ def _build(workload: Workload, context: RuleContext) -> dict[PodSet, BuiltPod]:
     annotations = workload.metadata.annotations
     if isinstance(workload, Job):
         for role in workload.roles:
-            complete_role(drafts[role], workload, role, mapping(context.document.get("spec")))
+            complete_role(drafts[role], workload, role)
     if isinstance(workload, ResolvedTrainJob):
         annotations = workload.spec.template.metadata.annotations
         for resolved_step in workload.steps:

@@ -1,6 +1,6 @@
 """What the training operator and mpi-operator add to a role's template."""
 
-from trainguard.resources.cluster.pods.drafts import Draft, Raw, append, env_entries, mounts
+from trainguard.resources.cluster.pods.drafts import Draft, Raw, append, entries, env_entries, mapping, mounts
 from trainguard.resources.kinds import WORKER, Rendezvous
 from trainguard.resources.operator.environment import Pod
 from trainguard.resources.operator.jobs import Job, Role
@@ -13,8 +13,7 @@ _MPI_CONFIG = {"mpi-job-config": "/etc/mpi"}
 _MAX_ROLES_WITH_VARIABLES = 16
 
 
-def complete_role(draft: Draft, job: Job, role: Role, spec: Raw) -> None:
-    """`spec` is the job's own, raw."""
+def complete_role(draft: Draft, job: Job, role: Role) -> None:
     kind = job.kind
     draft.spec["restartPolicy"] = "Never" if role.restart_policy == "ExitCode" else role.restart_policy
     draft.owned_by(kind.api_version, kind.name, job.name, f"{job.name}-{role.name.lower()}-")
@@ -27,7 +26,7 @@ def complete_role(draft: Draft, job: Job, role: Role, spec: Raw) -> None:
         draft.labels |= {"tf_job_name": job.name, "job_type": role.name, "task_index": "0", kind.group: ""}
         draft.owned_by_batch_job(job.pod_name(role.name, 0), is_indexed=False)
     elif kind.rendezvous is Rendezvous.MPI_SSH:
-        _add_ssh(draft, job, role, spec)
+        _add_ssh(draft, job, role)
     else:
         _add_labels(draft, job, role)
         _add_port(draft, job)
@@ -58,7 +57,7 @@ def _add_port(draft: Draft, job: Job) -> None:
     if job.kind.port:
         name, number = job.kind.port
         main = draft.container(job.kind.container) or draft.container(None)
-        if all(port.get("name") != name for port in main.get("ports") or () if port):
+        if all(port.get("name") != name for port in entries(main.get("ports"))):
             append(main, "ports", [{"name": name, "containerPort": number}])
 
 
@@ -100,7 +99,7 @@ def _add_kubectl(draft: Draft, job: Job, role: Role) -> None:
     draft.spec["serviceAccountName"] = role.spec.service_account_name or job.pod_name(role.name, 0)
 
 
-def _add_ssh(draft: Draft, job: Job, role: Role, spec: Raw) -> None:
+def _add_ssh(draft: Draft, job: Job, role: Role) -> None:
     main, name = draft.container(None), job.pod_name(role.name, 0)
     draft.labels |= {
         f"{_LABEL}operator-name": "mpi-operator",
@@ -110,10 +109,13 @@ def _add_ssh(draft: Draft, job: Job, role: Role, spec: Raw) -> None:
     draft.spec |= {"hostname": name, "subdomain": job.name}
     if role.spec.host_network:
         draft.spec["dnsPolicy"] = "ClusterFirstWithHostNet"
-    append(main, "volumeMounts", mounts({"ssh-auth": spec.get("sshAuthMountPath") or "/root/.ssh"}))
+    append(main, "volumeMounts", mounts({"ssh-auth": job.spec.ssh_auth_mount_path or "/root/.ssh"}))
     append(draft.spec, "volumes", [{"name": "ssh-auth", "secret": {"secretName": f"{job.name}-ssh"}}])
     if role.name == WORKER:
         draft.labels[f"{_LABEL}replica-index"] = str(int(job.spec.run_launcher_as_worker))
+        dns = mapping(draft.spec.get("dnsConfig"))
+        searches = dns["searches"] if isinstance(dns.get("searches"), list) else []
+        draft.spec["dnsConfig"] = dns | {"searches": [*searches, f"{job.name}.{job.namespace}.svc.cluster.local"]}
         if not (main.get("command") or main.get("args")):
             main["command"] = ["/usr/sbin/sshd", "-De"]
         return

@@ -10,7 +10,6 @@ from trainguard.resources.trainer.environment import step_command, step_environm
 from trainguard.resources.trainer.resolved import ResolvedStep, ResolvedTrainJob
 from trainguard.resources.trainer.runtimes import LAUNCHER, NODE, TRAINER
 
-FLUX_INSTALLER = "flux-installer"
 _TRAINER_PORT = 29500
 # The lists that a patch can hold and that merge entry by entry, with the field that identifies an entry.
 _MERGE_KEYS = {
@@ -71,7 +70,10 @@ def _apply_settings(draft: Draft, step: ResolvedStep, spec: Raw) -> None:
     container = draft.container(step.required_container or NODE)
     if step.takes_settings:
         trainer = mapping(spec.get("trainer"))
-        upsert(container, "env", entries(trainer.get("env")))
+        if variables := entries(trainer.get("env")):
+            # Last, as in the step's view, so that a place in either list is the same variable.
+            names = {entry.get("name") for entry in variables}
+            container["env"] = [e for e in entries(container.get("env")) if e.get("name") not in names] + variables
         if step.replaced_resources and step.main:
             container["resources"] = mapping(container.get("resources")) | raw_resources(step.main.resources)
         if step.label == TRAINER:
@@ -136,7 +138,7 @@ def _add_flux(draft: Draft, name: str) -> None:
     ]
     shared = {"flux-install": "/mnt/flux", scripts: "/etc/flux-config"}
     installer = {
-        "name": FLUX_INSTALLER,
+        "name": "flux-installer",
         "image": "ghcr.io/converged-computing/flux-view-ubuntu:tag-jammy",
         "command": ["/bin/bash", "/etc/flux-config/init.sh"],
         "volumeMounts": mounts(shared),
@@ -144,6 +146,4 @@ def _add_flux(draft: Draft, name: str) -> None:
     paths = shared | {"spack-install": "/opt/software", "flux-curve": "/curve", "shared-memory": "/dev/shm"}
     upsert(draft.spec, "volumes", volumes)
     upsert(draft.container(NODE), "volumeMounts", mounts(paths), "mountPath")
-    # A runtime may bring an installer of its own, to give it resources or a securityContext.
-    if all(entry.get("name") != FLUX_INSTALLER for entry in entries(draft.spec.get("initContainers"))):
-        append(draft.spec, "initContainers", [installer])
+    append(draft.spec, "initContainers", [installer])
