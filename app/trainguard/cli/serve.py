@@ -46,8 +46,8 @@ def serve(
     from trainguard.logs import capture_library_logs, log
     from trainguard.tls.serving import CertificateError, CertificateFolder, ServingCertificate
     from trainguard.webhook import background, metrics, server
-    from trainguard.webhook.app import App
-    from trainguard.webhook.config_file import ConfigFile
+    from trainguard.webhook.app import create_app
+    from trainguard.webhook.config_file import ConfigFile, log_notes
     from trainguard.webhook.handlers import Webhook
 
     if kubeconfig and in_cluster:
@@ -65,10 +65,12 @@ def serve(
 
     if kubeconfig or in_cluster:
         from trainguard.cluster.certificates import CertificateManager
-        from trainguard.webhook.cluster_sources import start_sources
+        from trainguard.webhook.cluster_sources import ClusterSources
+        from trainguard.webhook.events import Events
 
         api = connect(kubeconfig, in_cluster=in_cluster)
-        webhook.ask = start_sources(api, namespace, webhook).answer
+        webhook.cluster = ClusterSources(api, namespace, lambda: webhook.policy.rehearse)
+        webhook.events = Events(api)
     if manage_certs:
         renewal, period = CertificateManager(api, namespace, certificate).reconcile, _SECRET_POLL_SECONDS
     else:
@@ -87,5 +89,6 @@ def serve(
     background.repeat("certificates", renewal, period)
     if config:
         background.repeat("config", partial(config_file.reload, webhook), _FILE_POLL_SECONDS)
+    log_notes(webhook.policy)
     log("info", "listening", host=host, port=listener.getsockname()[1], version=__version__)
-    server.run_server(App(webhook, lambda: certificate.is_ready), listener, certificate.listener, drain_seconds)
+    server.run_server(create_app(webhook, lambda: certificate.is_ready), listener, certificate.listener, drain_seconds)

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from trainguard.cluster.api import ClusterError
+from trainguard.cluster.api import TOO_SLOW, ClusterError
+from trainguard.logs import describe
 from trainguard.resources.questions import Question
 
 # From a question and a deadline on the event loop's clock to the answer, or to None if there is nothing to say.
@@ -29,7 +30,9 @@ class Answerer:
             async with asyncio.timeout_at(deadline):
                 return await self._sources[type(question)](question, deadline)
         except TimeoutError:
-            self._on_failure(question, "the API server did not answer in time")
+            self._on_failure(question, TOO_SLOW)
         except ClusterError as error:
             self._on_failure(question, str(error))
+        except Exception as error:
+            self._on_failure(question, f"a bug in Trainguard: {describe(error)}")
         return None

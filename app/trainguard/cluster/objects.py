@@ -8,6 +8,7 @@ from trainguard.cluster.api import Api, ClusterError
 from trainguard.resources.kinds import KINDS, Kind
 from trainguard.resources.references import Fetched, NotFound, Reference, Unread
 
+FORBIDDEN = Unread("the API server answered 403")
 _COMMAND_TIMEOUT = 30.0
 _MAX_NAME_LENGTH = 253
 
@@ -23,7 +24,7 @@ class Objects:
 
     def fetch(self, reference: Reference, timeout: float = _COMMAND_TIMEOUT) -> Fetched:
         """Always read afresh, so that an object applied a moment ago is seen."""
-        if not (path := self._path(reference)):
+        if not (path := object_path(reference, self._api.namespace)):
             return NotFound()
         try:
             return self._api.request("GET", path, timeout)
@@ -31,18 +32,12 @@ class Objects:
             return _unfetched(error)
 
     async def fetch_soon(self, reference: Reference, deadline: float) -> Fetched:
-        if not (path := self._path(reference)):
+        if not (path := object_path(reference, self._api.namespace)):
             return NotFound()
         try:
             return (await self._api.send("GET", path, deadline)).checked().body
         except ClusterError as error:
             return _unfetched(error)
-
-    def _path(self, reference: Reference) -> str | None:
-        kind, namespace, name = reference.kind, reference.namespace, reference.name
-        if not (can_be_a_name(namespace) and can_be_a_name(name)):
-            return None
-        return f"{_collection(kind, namespace or self._api.namespace)}/{quote(name, safe='')}"
 
     def served_kinds(self) -> list[Kind]:
         """Discovery tells a missing CRD from a forbidden one, which a list request does not."""
@@ -65,6 +60,14 @@ class Objects:
             if not (token := page["metadata"].get("continue")):
                 return
             query["continue"] = token
+
+
+def object_path(reference: Reference, default_namespace: str = "default") -> str | None:
+    """None if there can be no such object."""
+    kind, namespace, name = reference.kind, reference.namespace, reference.name
+    if not (can_be_a_name(namespace) and can_be_a_name(name)):
+        return None
+    return f"{_collection(kind, namespace or default_namespace)}/{quote(name, safe='')}"
 
 
 def can_be_a_name(text: str) -> bool:

@@ -1,76 +1,90 @@
 """The routes."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from time import perf_counter
 
 import msgspec
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
-from starlette.types import Receive, Scope, Send
 
+from trainguard import __version__, logs
 from trainguard.logs import describe, log
-from trainguard.webhook import metrics
+from trainguard.webhook import metrics, openapi
 from trainguard.webhook.body import BadRequestError, BodyReader
 from trainguard.webhook.handlers import Webhook
 from trainguard.webhook.reporting import report_error
 from trainguard.webhook.reviews import Review, read_review
 
-
-class App(FastAPI):
-    def __init__(self, webhook: Webhook, is_ready: Callable[[], bool]) -> None:
-        super().__init__(openapi_url=None)
-        self._review_routes = {
-            "/mutate": _ReviewRoute("mutate", webhook.mutate),
-            "/validate": _ReviewRoute("validate", webhook.validate),
-        }
-        for path, route in self._review_routes.items():
-            self.router.add_route(path, route, ["POST"])  # type: ignore[arg-type]
-
-        @self.get("/healthz")
-        async def healthz() -> PlainTextResponse:
-            return PlainTextResponse("ok\n")
-
-        @self.get("/readyz")
-        async def readyz() -> PlainTextResponse:
-            return PlainTextResponse("ok\n") if is_ready() else PlainTextResponse("no trusted certificate\n", 503)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # Reviews handle their own errors, so they skip the middleware, which costs as much as all their rules.
-        if scope.get("method") == "POST" and (route := self._review_routes.get(scope["path"])):
-            await route(scope, receive, send)
-        else:
-            await super().__call__(scope, receive, send)
+_FLUSH_SECONDS = 1
 
 
-class _ReviewRoute:
-    def __init__(self, name: str, answer: Callable[[Review, bytes], Awaitable[bytes]]) -> None:
-        self._name, self._answer = name, answer
-        self._bodies = BodyReader()
-        self._duration = metrics.duration(name)
+def create_app(webhook: Webhook, is_ready: Callable[[], bool]) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        if webhook.events:
+            await webhook.events.queue.flush(_FLUSH_SECONDS)
+        logs.stdout.flush(_FLUSH_SECONDS)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, review = perf_counter(), None
+    app = FastAPI(
+        title="Trainguard",
+        summary="An admission webhook for Kubeflow training resources",
+        version=__version__,
+        lifespan=lifespan,
+        # Those pages load their scripts from elsewhere.
+        docs_url=None,
+        redoc_url=None,
+        # It costs time on each request, and would record exceptions' messages, which may quote an object.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    bodies = BodyReader()
+
+    @app.post("/mutate", **openapi.MUTATE)
+    async def mutate(request: Request) -> Response:
+        """Removes roles that have 0 replicas and completes the termination policy. The answer holds a JSON Patch."""
+        return await answer("mutate", request, webhook.mutate)
+
+    @app.post("/validate", **openapi.VALIDATE)
+    async def validate(request: Request) -> Response:
+        """Runs the rules. The answer allows the object, with or without warnings, or denies it."""
+        return await answer("validate", request, webhook.validate)
+
+    @app.get("/healthz", response_class=PlainTextResponse)
+    async def healthz() -> Response:
+        """Passes while the process answers."""
+        return PlainTextResponse("ok\n")
+
+    @app.get("/readyz", response_class=PlainTextResponse)
+    async def readyz() -> Response:
+        """Passes while the certificate is one that the API server trusts."""
+        return PlainTextResponse("ok\n") if is_ready() else PlainTextResponse("no trusted certificate\n", 503)
+
+    async def answer(route: str, request: Request, handle: Callable[[Review, float], Awaitable[bytes]]) -> Response:
+        started, review, cluster = perf_counter(), None, webhook.cluster
         try:
-            review = read_review(await self._bodies.read(scope, receive))
-            status, body = 200, await self._answer(review, scope["query_string"])
+            deadline = cluster.deadline(request.scope["query_string"]) if cluster else 0.0
+            body = await bodies.read(request)
+            if cluster:
+                await cluster.make_room(body)
+            review = read_review(body)
+            response = Response(await handle(review, deadline), media_type="application/json")
         except BadRequestError as error:
-            metrics.reviews(self._name, "other", "bad_request").inc()
-            log("warning", "bad-request", route=self._name, status=error.status)
-            status, body = _refusal(error.status, str(error))
+            metrics.reviews(route, "other", "bad_request").inc()
+            log("warning", "bad-request", route=route, status=error.status)
+            response = _refusal(error.status, str(error))
         except Exception as error:
             report_error("request", uid=review and review.uid, error=describe(error))
-            status, body = _refusal(500, "Trainguard failed on this review; its log says where")
-        self._duration.observe(perf_counter() - started)
+            response = _refusal(500, "Trainguard failed on this review; its log says where")
+        metrics.duration(route).observe(perf_counter() - started)
+        return response
 
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        # Not after a 413: the rest is then read and dropped, so that a client that is still sending sees the answer.
-        if status == 408:
-            headers.append((b"connection", b"close"))
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+    return app
 
 
-def _refusal(status: int, cause: str) -> tuple[int, bytes]:
+def _refusal(status: int, cause: str) -> Response:
     """In the form of a Status, whose message the API server passes on."""
     body = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": status, "message": cause}
-    return status, msgspec.json.encode(body)
+    # Not after a 413: the rest is then read and dropped, so that a client that is still sending sees the answer.
+    headers = {"Connection": "close"} if status == 408 else None
+    return Response(msgspec.json.encode(body), status, headers, "application/json")

@@ -4,10 +4,15 @@ import asyncio
 from time import monotonic
 from typing import Any
 
-from starlette.types import Receive, Scope
+from starlette.requests import ClientDisconnect, Request
+
+from trainguard.webhook.budget import Budget
 
 # The API server takes objects of up to 3 MiB, and an update carries two.
 MAX_BODY_BYTES = 7 * 2**20
+# Larger bodies share a budget, and the rest of one waits in the network for its turn.
+SMALL_BODY_BYTES = 64 * 2**10
+_LARGE_BODIES_BYTES = 32 * 2**20
 # The API server sends a body at once. A client that does not is not given the memory for long.
 PATIENCE_SECONDS = 1.5
 _TICKS = 6
@@ -21,29 +26,44 @@ class BadRequestError(Exception):
 
 
 class BodyReader:
-    """One timer watches all reads, since a timer for each costs a tenth of a review.
-
-    A tick that comes late does not count, so time spent on other reviews is not held against a client.
-    """
+    """One timer watches all reads. A tick that comes late does not count, so that time spent on other reviews is
+    not held against a client."""
 
     def __init__(self) -> None:
+        self._large_bodies = Budget(_LARGE_BODIES_BYTES)
         self._ticks_left: dict[asyncio.Task[Any], int] = {}
         self._is_watching = False
 
-    async def read(self, scope: Scope, receive: Receive) -> bytes:
+    async def read(self, request: Request) -> bytes:
         task = asyncio.current_task()
         assert task is not None
-        self._ticks_left[task] = _TICKS
-        if not self._is_watching:
-            self._watch()
+        declared = int(request.headers.get("content-length", MAX_BODY_BYTES))
+        _require_within_limit(declared)
+        chunks, size = [], 0
+        self._start_clock(task)
         try:
-            return await _read(scope, receive)
+            async for chunk in request.stream():
+                chunks.append(chunk)
+                was_small, size = size <= SMALL_BODY_BYTES, size + len(chunk)
+                _require_within_limit(size)
+                if was_small and size > SMALL_BODY_BYTES:
+                    del self._ticks_left[task]
+                    await self._large_bodies.take(declared)
+                    self._start_clock(task)
+        except ClientDisconnect:
+            raise BadRequestError("the client hung up before the end of the body") from None
         except asyncio.CancelledError:
-            if self._ticks_left[task] > 0 or task.uncancel():
+            if self._ticks_left.get(task) != 0 or task.uncancel():
                 raise
             raise BadRequestError(f"the body did not arrive within {PATIENCE_SECONDS} seconds", 408) from None
         finally:
-            del self._ticks_left[task]
+            self._ticks_left.pop(task, None)
+        return b"".join(chunks)
+
+    def _start_clock(self, task: asyncio.Task[Any]) -> None:
+        self._ticks_left[task] = _TICKS
+        if not self._is_watching:
+            self._watch()
 
     def _watch(self) -> None:
         self._is_watching = bool(self._ticks_left)
@@ -59,17 +79,6 @@ class BodyReader:
         self._watch()
 
 
-async def _read(scope: Scope, receive: Receive) -> bytes:
-    declared = int(dict(scope["headers"]).get(b"content-length", 0))
-    chunks, size = [], 0
-    while declared <= MAX_BODY_BYTES:
-        message = await receive()
-        if message["type"] != "http.request":
-            raise BadRequestError("the client hung up before the end of the body")
-        size += len(message["body"])
-        if size > MAX_BODY_BYTES:
-            break
-        chunks.append(message["body"])
-        if not message["more_body"]:
-            return b"".join(chunks)
-    raise BadRequestError(f"the body is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB", 413)
+def _require_within_limit(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise BadRequestError(f"the body is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB", 413)

@@ -1,6 +1,6 @@
 """Following the --config file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from trainguard.config import load_policy
@@ -19,12 +19,17 @@ class ConfigFile:
     def load(self) -> Policy:
         if self.path is None or (self.is_optional and not self.path.exists()):
             return Policy(audit=self.mode == "audit")
-        policy = load_policy(self.path)
-        return replace(policy, audit=self.mode == "audit") if self.mode else policy
+        return load_policy(self.path, self.mode)
 
     def reload(self, webhook: Webhook) -> None:
         """A file with a fault raises, and leaves the last good policy in force."""
         policy = self.load()
-        if policy != webhook.policy:
+        if (policy, policy.notes) != (webhook.policy, webhook.policy.notes):
             webhook.policy = policy
             log("info", "config-loaded", mode="audit" if policy.audit else "enforce")
+            log_notes(policy)
+
+
+def log_notes(policy: Policy) -> None:
+    for note in policy.notes:
+        log("warning", "config-note", note=note)

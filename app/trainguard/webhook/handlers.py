@@ -1,57 +1,58 @@
 """From a review to its answer."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import parse_qs
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from trainguard import engine
 from trainguard.policy import Policy
 from trainguard.resources.questions import NO_ANSWERS, Answers, Question
-from trainguard.resources.references import Unread
-from trainguard.text import whole_number
+from trainguard.resources.references import NO_CLUSTER
+from trainguard.webhook import metrics
 from trainguard.webhook.answers import mutation_answer, validation_answer
 from trainguard.webhook.reporting import report
 from trainguard.webhook.reviews import Review
 
-_MAX_WAIT_SECONDS = 2.0
-_TOO_SLOW = Unread("the API server did not answer in time")
+if TYPE_CHECKING:  # a server that has no cluster does not load the client
+    from trainguard.webhook.cluster_sources import ClusterSources
+    from trainguard.webhook.events import Events
 
 
 @dataclass
 class Webhook:
     policy: Policy
-    ask: Callable[[Sequence[Question[Any]], float], Awaitable[Mapping[Question[Any], object]]] | None = None
+    cluster: "ClusterSources | None" = None
+    events: "Events | None" = None
 
-    async def mutate(self, review: Review, query: bytes) -> bytes:
-        submission, policy, mutated = review.submission, self.policy, engine.Mutated()
-        if submission:
-            answers = await self._find_out(lambda _: engine.policy_questions(submission, policy), query)
+    async def mutate(self, review: Review, deadline: float) -> bytes:
+        submission, policy = review.submission, self.policy
+        if submission is None:
+            mutated = engine.Mutated()
+        else:
+            answers = await self._find_out(lambda _: engine.policy_questions(submission, policy), review, deadline)
             mutated = engine.mutate(submission, policy, answers)
         report("mutate", review, mutated.verdict, mutated.edits)
         return mutation_answer(review, mutated)
 
-    async def validate(self, review: Review, query: bytes) -> bytes:
-        submission, policy, verdict = review.submission, self.policy, engine.Verdict()
-        if submission and self.ask:
-            answers = await self._find_out(lambda known: engine.open_questions(submission, policy, known), query)
-            verdict = engine.validate(submission, policy, _TOO_SLOW, answers)
-        elif submission:
-            verdict = engine.validate(submission, policy)
+    async def validate(self, review: Review, deadline: float) -> bytes:
+        submission, policy = review.submission, self.policy
+        if submission is None:
+            verdict = engine.Verdict()
+        else:
+            answers = await self._find_out(partial(engine.open_questions, submission, policy), review, deadline)
+            verdict = engine.validate(submission, policy, NO_CLUSTER, answers)
+            if self.events and policy.events and not review.is_dry_run and not verdict.denials:
+                self.events.record(submission, policy, answers, verdict)
         report("validate", review, verdict)
         return validation_answer(review, verdict)
 
-    async def _find_out(self, questions_after: Callable[[Answers], list[Question[Any]]], query: bytes) -> Answers:
-        answers = NO_ANSWERS
-        if self.ask:
-            deadline = asyncio.get_running_loop().time() + _wait_seconds(query)
-            while questions := [question for question in questions_after(answers) if question not in answers]:
-                answers = answers.extended(questions, await self.ask(questions, deadline))
-        return answers
-
-
-def _wait_seconds(query: bytes) -> float:
-    """The API server says how long it waits, rounded up to a second. Leave it time to get the answer."""
-    allowed = whole_number(parse_qs(query.decode("latin-1")).get("timeout", [""])[0].removesuffix("s"))
-    return min(allowed * 0.4, _MAX_WAIT_SECONDS) if allowed and allowed > 0 else _MAX_WAIT_SECONDS
+    async def _find_out(
+        self, questions_after: Callable[[Answers], list[Question[Any]]], review: Review, deadline: float
+    ) -> Answers:
+        if self.cluster:
+            return await self.cluster.find_out(questions_after, deadline, review.uid)
+        if self.policy.namespaces and review.submission:
+            for question in engine.policy_questions(review.submission, self.policy):
+                metrics.errors(question.source).inc()
+        return NO_ANSWERS

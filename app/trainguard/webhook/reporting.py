@@ -6,10 +6,8 @@ from trainguard.engine import Verdict
 from trainguard.logs import describe, log
 from trainguard.text import shorten
 from trainguard.webhook import metrics
-from trainguard.webhook.answers import rule_ids
+from trainguard.webhook.answers import rule_ids, told
 from trainguard.webhook.reviews import Review
-
-_LOGGED = ("denied", "would_deny", "patched")
 
 
 def report(route: str, review: Review, verdict: Verdict, mutations: Collection[str] = ()) -> None:
@@ -19,7 +17,7 @@ def report(route: str, review: Review, verdict: Verdict, mutations: Collection[s
         metrics.findings(finding.rule, finding.severity).inc()
     for rule, error in verdict.failures:
         report_error("rule", uid=review.uid, rules=[rule], error=describe(error))
-    if submission and outcome in _LOGGED:
+    if submission and outcome != "allowed":
         metadata = submission.new.metadata
         log(
             "info",
@@ -29,7 +27,10 @@ def report(route: str, review: Review, verdict: Verdict, mutations: Collection[s
             kind=submission.kind_name,
             namespace=shorten(submission.namespace, 63),
             name=shorten(metadata.name or metadata.generate_name, 253),
+            user=shorten(review.user, 253),
+            dryRun=review.is_dry_run,
             rules=list(mutations) or rule_ids(verdict.denials or verdict.findings),
+            messages=[str(finding.for_the_record()) for finding in told(route, verdict)] if verdict.findings else [],
         )
 
 

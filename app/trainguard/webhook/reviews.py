@@ -24,6 +24,10 @@ class _Target(View, frozen=True):
     resource: str = ""
 
 
+class _User(View, frozen=True):
+    username: str | None = None
+
+
 class _Request(View, frozen=True):
     uid: Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
     kind: _Target | str | None = None
@@ -31,6 +35,8 @@ class _Request(View, frozen=True):
     sub_resource: str | None = None
     namespace: str | None = None
     operation: Literal["CREATE", "UPDATE", "DELETE", "CONNECT", ""] | None = None
+    user_info: _User | None = None
+    dry_run: bool | None = None
     # Left as text until the kind says which fields matter.
     object: msgspec.Raw = _NULL
     old_object: msgspec.Raw = _NULL
@@ -53,6 +59,8 @@ class Review(NamedTuple):
     is_update: bool
     # None for whatever Trainguard has no view on.
     submission: Submission | None
+    user: str = ""
+    is_dry_run: bool = False
 
 
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
@@ -62,7 +70,8 @@ def read_review(body: bytes) -> Review:
     try:
         envelope = _decode_envelope(body.decode().removeprefix("\ufeff"))
         request = envelope.request
-        return Review(envelope.api_version, request.uid, request.operation == "UPDATE", _submission(request))
+        is_update, user = request.operation == "UPDATE", (request.user_info and request.user_info.username) or ""
+        return Review(envelope.api_version, request.uid, is_update, _submission(request), user, bool(request.dry_run))
     except msgspec.ValidationError as error:
         cause = f"{printable(shorten(str(error), 200))}; `trainguard review FILE` wraps a manifest in one"
         raise BadRequestError(f"the body is not an AdmissionReview: {cause}") from None
