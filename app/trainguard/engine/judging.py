@@ -9,6 +9,7 @@ from trainguard.engine.subjects import Subject
 from trainguard.engine.verdicts import Failure, Verdict
 from trainguard.findings import Finding, Problem, Severity
 from trainguard.resources.operator.jobs import Job
+from trainguard.resources.questions import NO_ANSWERS
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.rules import Rule
 
@@ -56,7 +57,11 @@ def _findings(rule: Rule, severity: Severity, problems: list[Problem], subject: 
 def _not_stored(rule: Rule, problems: list[Problem], subject: Subject) -> list[Problem]:
     """Drop each fault that is no worse than one that the stored object has in the same role or container."""
     context = subject.context
-    stored = list(islice(rule.problems(context.old, replace(context, old=None, referenced=None)), MAX_PROBLEMS))
+    stored = list(
+        islice(
+            rule.problems(context.old, replace(context, old=None, referenced=None, answers=NO_ANSWERS)), MAX_PROBLEMS
+        )
+    )
     worst = {problem.place.owners: _weight(problem) for problem in sorted(stored, key=_weight)}
     # If the list was cut short, any of the new ones may be among those not seen.
     unseen = max(worst.values()) if len(stored) == MAX_PROBLEMS else ()
@@ -71,7 +76,7 @@ def _inherited(rule: Rule, problems: list[Problem], subject: Subject) -> set[tup
     """The problems that a TrainJob would have with none of its own settings."""
     if rule.asks or not any(is_in_runtime(problem.place.path) for problem in problems):
         return set()
-    found = rule.problems(with_runtime_defaults(subject.model), replace(subject.context, old=None))
+    found = rule.problems(with_runtime_defaults(subject.model), replace(subject.context, old=None, answers=NO_ANSWERS))
     return {(problem.place.owners, problem.message) for problem in islice(found, MAX_PROBLEMS)}
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Place, Problem
+from trainguard.resources.cluster.rehearsals import is_settled
 from trainguard.resources.kube.pod_spec import Container, Resources
 from trainguard.resources.kube.quantities import is_whole_quantity, stored_amount
 from trainguard.resources.kube.retyping import as_quantity
@@ -75,11 +77,12 @@ def _mismatch(resources: Resources) -> str | None:
 
 
 @rule("gpu-request-without-limit", DENY, *WORKLOADS)
-def gpu_request_without_limit(workload: Workload) -> Iterator[Problem]:
+def gpu_request_without_limit(workload: Workload, context: Context[Workload]) -> Iterator[Problem]:
     """A GPU or other device is requested with no limit.
 
     A batch Job with such a template is refused, so no pod appears. This only warns where the limit may still
-    arrive: from a LimitRange, for pods that a controller creates itself, or from a TrainJob, for a runtime.
+    arrive: from a LimitRange, for pods that a controller creates itself, or from a TrainJob, for a runtime. A
+    rehearsal settles the first.
 
     Fix: Put the device under `limits`.
     """
@@ -87,7 +90,8 @@ def gpu_request_without_limit(workload: Workload) -> Iterator[Problem]:
         if container.resources.requests or pods.replaced_resources:
             may_run = not pods.made_by_batch_job or pods.may_be_overridden(container)
             for problem in _in_each_release(pods, container, _unlimited_device, may_run):
-                yield problem._replace(fix=_limits_for_requests(container.resources, problem.place))
+                if not (problem.only_warns and is_settled(workload, pods, context)):
+                    yield problem._replace(fix=_limits_for_requests(container.resources, problem.place))
 
 
 def _limits_for_requests(resources: Resources, place: Place) -> tuple[Edit, ...]:

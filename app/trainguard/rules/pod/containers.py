@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Problem
+from trainguard.resources.cluster.rehearsals import image_of
 from trainguard.resources.jobset.jobsets import Step
 from trainguard.resources.kinds import JOBS, JOBSET, RUNTIMES
 from trainguard.resources.kube.pod_spec import Container
@@ -111,15 +112,16 @@ def image_missing(workload: Workload) -> Iterator[Problem]:
 
 
 @rule("image-invalid", WARN, *WORKLOADS)
-def image_invalid(workload: Workload) -> Iterator[Problem]:
+def image_invalid(workload: Workload, context: Context[Workload]) -> Iterator[Problem]:
     """An image is not a valid reference: it has capitals in its path, say, or a placeholder.
 
-    The pod stays Pending with InvalidImageName, unless a Pod webhook rewrites the image.
+    The pod stays Pending with InvalidImageName, unless a Pod webhook rewrites the image, which a rehearsal shows.
 
     Fix: Write `[registry/]path[:tag][@digest]`, with the path in lower case.
     """
     for pods, container in workload.containers:
-        if (image := container.image.strip()) and not _is_image(image):
+        image = container.image.strip()
+        if image and not _is_image(image) and not _is_image(image_of(workload, pods, container, context).strip()):
             message = f"{quote(image)} is no image reference, so it cannot be pulled; use lower-case-path:tag"
             yield Problem(pods.container_at(container, "image"), message)
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import astuple
 
+from trainguard.context import Context
 from trainguard.edits import Edit, FieldPath
 from trainguard.findings import Problem
+from trainguard.resources.cluster.rehearsals import is_settled
 from trainguard.resources.jobset.jobsets import JobSet
 from trainguard.resources.kube.pod_spec import Projection, Volume
 from trainguard.resources.workloads import Workload
@@ -126,11 +128,11 @@ def mount_invalid(workload: Workload) -> Iterator[Problem]:
 
 
 @rule("mount-without-volume", WARN, *POD_MAKERS)
-def mount_without_volume(job: Workload) -> Iterator[Problem]:
+def mount_without_volume(job: Workload, context: Context[Workload]) -> Iterator[Problem]:
     """A mount names a volume that the pod does not have.
 
-    Every pod is refused, unless another webhook adds the volume. A runtime is judged with each TrainJob,
-    whose patches may supply it.
+    Every pod is refused, unless another webhook adds the volume, which a rehearsal shows. A runtime is judged
+    with each TrainJob, whose patches may supply it.
 
     Fix: Add the volume, or correct the mount's name.
     """
@@ -139,6 +141,6 @@ def mount_without_volume(job: Workload) -> Iterator[Problem]:
         volumes = {volume.name for volume in pods.spec.volumes}.union(pods.added_volumes, pods.plugin_volumes)
         for container in pods.containers:
             for i, mount in enumerate(container.volume_mounts):
-                if mount.name not in volumes and mount.name not in claims:
+                if mount.name not in volumes and mount.name not in claims and not is_settled(job, pods, context):
                     message = f"there is no volume {quote(mount.name)}, so the pod is refused; add it to volumes"
                     yield Problem(pods.container_at(container, "volumeMounts", i), message)
