@@ -30,10 +30,12 @@ from trainguard.rules.fields.shapes import ANYTHING, SCHEMALESS, Bounds, Shape, 
 
 TABLE = Path(__file__).parents[1] / "app" / "trainguard" / "rules" / "fields" / "table.json"
 _KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
+# Required by the CRD, and filled in by upstream's own webhook before the schema is checked.
+_DEFAULTED = {("JobSet", "spec", "failurePolicy", "rules", "name")}
 _CEL_CHOICE = re.compile(r"self in \[('[^']*'(?:, *'[^']*')*)\]")
 
 
-@click.command(help=__doc__.partition("\n")[0])
+@click.command(help="Derive the table of fields from FOLDER, which has a subfolder of CRDs for each release.")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=TABLE, help="The file to write.")
 def main(folder: Path, output: Path) -> None:
@@ -109,7 +111,7 @@ class _Shapes:
         shape = Shape(
             types=tuple(sorted({name for schema in schemas for name in _types(schema)})),
             fields={n: self.union([part for s in objects if (part := _part(s, n))], (*path, n)) for n in names},
-            required=tuple(name for name in names if all(_requires(schema, name) for schema in objects)),
+            required=tuple(n for n in names if all(_requires(s, n) for s in objects) and (*path, n) not in _DEFAULTED),
             entries=self.union(entries, path) if entries else None,
             items=self.union([schema["items"] for schema in arrays], path) if arrays else None,
             values=tuple(sorted({value for values in choices for value in values})) if all(choices) else (),

@@ -28,10 +28,14 @@ field-wrong-level:
   - {expect: deny, base: tf, set: {spec.restartPolicy: Never}, says: into an entry of tfReplicaSpecs}
   - {expect: deny, base: jax, set: {Worker.template.replicas: 3}, says: already has one}
   - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a, secret: {name: b}}]}, says: 'did you mean "secretName"?'}
+  - expect: deny
+    base: jax
+    set: {spec.jaxReplicaSpecs.restartPolicy: Never}
+    fixed: {Worker.restartPolicy: Never}
   - {expect: quiet, base: mpi-v1, set: {spec.cleanPodPolicy: All}}
   - {expect: quiet, base: jax, set: {metadata.labels: {name: a, annotations: b}}}
 field-unknown:
-  - {expect: warn, base: jax, set: {Worker.main.gpus: 2}, says: no supported release}
+  - {expect: warn, base: jax, set: {Worker.main.gpus: 2}, says: no supported release, corrected: {Worker.main.resources.limits: {nvidia.com/gpu: 2}}}
   - {expect: warn, base: jax, set: {Worker.main.environment: []}, says: 'did you mean "env"?'}
   - {expect: warn, base: jax, set: {Worker.nodeSelector: {pool: a}}, says: under template.spec}
   - {expect: warn, base: jax, set: {Worker.template.metadata.generateName: a}, says: "template's metadata"}
@@ -40,7 +44,9 @@ field-unknown:
   - {expect: quiet, base: tf, set: {spec.terminationPolicy: {}}}
   - {expect: quiet, base: legacy, set: {spec.tensorboard: {logDir: /logs}}}
 field-missing:
-  - {expect: deny, base: jax, set: {Worker.main.readinessProbe: {tcpSocket: {}}}, says: "tcpSocket.port: is required"}
+  - {expect: deny, base: jax, set: {Worker.main.readinessProbe: {tcpSocket: {}}}, says: "tcpSocket.port: is required", corrected: {Worker.main.readinessProbe: {tcpSocket: {port: 80}}}}
+  - {expect: deny, base: torch-runtime, set: {spec.template.spec.successPolicy: {targetReplicatedJobs: [node]}}}
+  - {expect: quiet, base: jobset, set: {spec.failurePolicy.rules: [{action: FailJobSet}]}}
   - {expect: deny, base: jax, set: {Worker.main.readinessProbe: {tcpSocket: {port: null}}}}
   - {expect: quiet, base: jax, set: {Worker.main.readinessProbe: {tcpSocket: {port: 80}}}}
   - {expect: quiet, base: jax, set: {Worker.main.readinessProbe: {tcpSocket: {prot: 80}}}}
@@ -72,7 +78,7 @@ field-value-invalid:
   - {expect: quiet, base: mpi-v2, set: {spec.mpiImplementation: MPICH}}
   - {expect: quiet, base: mpi-v2, set: {spec.mpiImplementation: intel}}
 field-repeated:
-  - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: A, value: a}, {name: A, value: b}]}, says: same name}
+  - {expect: deny, base: trainjob, set: {spec.trainer.env: [{name: A, value: a}, {name: A, value: b}]}, says: same name, corrected: {spec.trainer.env: [{name: A, value: b}]}}
   - {expect: deny, base: mpi-v2, set: {Worker.main.ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80, protocol: TCP}]}}
   - {expect: warn, base: tf, set: {PS.main.env: [{name: A, value: a}, {name: A, value: b}]}, says: newer releases}
   - {expect: quiet, base: trainjob, set: {spec.trainer.env: [{name: A, value: a}, {name: B, value: a}]}}
@@ -88,7 +94,7 @@ pod-value-unknown:
   - {expect: quiet, base: jax, set: {Worker.pod.volumes: [{name: a, emptyDir: {medium: HugePages-2Mi}}]}}
   - {expect: quiet, base: jax, set: {Worker.pod.volumes: [{name: a, hostPath: {path: /a, type: ""}}]}}
 metadata-invalid:
-  - {expect: deny, base: jax, set: {metadata.labels: {owner: ml team}}, says: metadata.labels.owner}
+  - {expect: deny, base: jax, set: {metadata.labels: {owner: ml team}}, says: metadata.labels.owner, corrected: {metadata.labels: {owner: ml-team}}}
   - {expect: deny, base: torch-runtime, set: {metadata.name: My_Runtime}}
   - {expect: deny, base: jax, set: {metadata.namespace: ML}}
   - {expect: deny, base: jax, set: {metadata.annotations: {a b: c}}}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import NamedTuple
 
 _SEPARATORS = str.maketrans("", "", "_- ")
@@ -37,6 +38,7 @@ def alike(word: str, known: Collection[str]) -> str | None:
     return choices[matches[0]] if len(matches) == 1 else None
 
 
+@lru_cache(maxsize=1024)
 def _folded(word: str) -> str:
     return word[:_MAX_WORD_LENGTH].lower().translate(_SEPARATORS)
 
