@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from scripts.field_table import TABLE, derive, main, render
+from scripts.kubernetes_schemas import ANY
 from tests.support.crds import small_crd
 from tests.support.paths import EXTERNAL
 from trainguard.resources.kinds import CURRENT_JOBS, JOBSET, KINDS, LEGACY_JOBS, TF_JOB
@@ -46,10 +47,10 @@ def test_a_field_is_known_if_any_release_has_it_and_required_if_all_require_it(t
         (STRING | {"pattern": "a"}, STRING, Shape(("string",))),
         ({"x-kubernetes-int-or-string": True}, INTEGER, Shape(("integer", "string"))),
         (STRING | {"nullable": True}, STRING, Shape(("null", "string"))),
-        ({"x-kubernetes-preserve-unknown-fields": True}, STRING, Shape()),
+        (ANY, STRING, Shape()),
         (INTEGER | {"minimum": 1, "maximum": 5}, INTEGER | {"minimum": 0}, Shape(("integer",), bounds=Bounds(0))),
         (
-            mapping() | {"x-kubernetes-preserve-unknown-fields": True},
+            mapping() | ANY,
             mapping(a=STRING),
             Shape(("object",), fields={"a": "anything"}, entries="anything"),
         ),
@@ -92,7 +93,7 @@ def test_the_table_is_as_the_script_writes_it_and_has_every_kind_with_a_schema()
 def test_the_table_has_every_field_of_the_crds_at_hand(tmp_path):
     """Upstream's with TRAINGUARD_TEST_DATA, and otherwise one with the fields that the table of kinds names."""
     for kind in CURRENT_JOBS:
-        fields = dict.fromkeys((kind.replica_field, *kind.spec_fields), {"x-kubernetes-preserve-unknown-fields": True})
+        fields = dict.fromkeys((kind.replica_field, *kind.spec_fields), ANY)
         write_releases(tmp_path, mapping(**fields), kind=kind)
     derived = derive(EXTERNAL / "crds" if EXTERNAL else tmp_path)
 

@@ -71,11 +71,11 @@ def _replace(parent, key, value):
 
 
 def mistype_key(parent, key, random, _):
-    return isinstance(key, str) and _rename(parent, key, _mistyped(key, random))
+    return key and isinstance(key, str) and _rename(parent, key, _mistyped(key, random))
 
 
 def recase_key(parent, key, random, _):
-    return isinstance(key, str) and _rename(parent, key, _recased(key, random))
+    return key and isinstance(key, str) and _rename(parent, key, _recased(key, random))
 
 
 def invent_key(parent, key, random, _):
@@ -143,7 +143,7 @@ def add_dash(parent, key, *_):
 
 def list_as_mapping(parent, key, *_):
     items = parent[key]
-    if items and isinstance(items, list) and all(isinstance(item, dict) and "name" in item for item in items):
+    if items and isinstance(items, list) and all(isinstance(value_at(item, ("name",)), str) for item in items):
         return _replace(parent, key, {item["name"]: item.get("value", item) for item in items})
 
 

@@ -79,15 +79,16 @@ def field_missing(written: WrittenObject, context: Context[Any]) -> Iterator[Pro
 
 
 def _strays(cause: Cause, written: WrittenObject, context: Context[Any]) -> Iterator[tuple[Stray, tuple[Edit, ...]]]:
-    """Each with its fix, unless another stray would go to the same place or become its parent."""
+    """Each with its fix, unless another stray would go to the same place, or is or would become a parent of it."""
     strays = survey(written, context).strays
     if not strays:
         return
     claims = Counter(stray.homes[0].path for stray in strays if stray.is_certain)
+    unsettled = {*claims, *(stray.path for stray in strays)}
     for stray in strays:
         if stray.cause is cause:
             target = stray.homes[0].path
-            is_free = claims[target] == 1 and target[:-1] not in claims
+            is_free = claims[target] == 1 and unsettled.isdisjoint(target[:end] for end in range(len(target)))
             can_move = stray.is_certain and is_free and not stray.holder.is_adrift and stray.value is not None
             yield stray, (move(stray.path, target),) if can_move else ()
 

@@ -16,8 +16,8 @@ SCHEMALESS = "schemaless"
 
 
 class Bounds(msgspec.Struct, frozen=True, omit_defaults=True):
-    minimum: float | None = None
-    maximum: float | None = None
+    minimum: int | float | None = None
+    maximum: int | float | None = None
     # Of a string, a list or an object.
     min_size: int | None = None
     max_size: int | None = None

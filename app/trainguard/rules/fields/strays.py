@@ -128,8 +128,9 @@ def _homes_below(holder: Node, key: str) -> Iterator[Home]:
 def _sole_member(collection: Node, shape: Shape) -> Node:
     if collection.value and len(collection.value) == 1:
         position = next(iter(collection.value)) if isinstance(collection.value, dict) else 0
-        if isinstance(collection.value[position], dict | None):
-            return Node((*collection.path, position), collection.value[position], shape)
+        member = collection.value[position]
+        if isinstance(member, dict) or (member is None and isinstance(position, str)):
+            return Node((*collection.path, position), member, shape)
     return Node((*collection.path, ANY_ITEM), None, shape)
 
 
