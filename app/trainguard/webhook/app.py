@@ -1,12 +1,14 @@
 """The routes."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from time import perf_counter
+from typing import Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.routing import APIRoute
 
 from trainguard import __version__, logs
 from trainguard.logs import describe, log
@@ -17,6 +19,13 @@ from trainguard.webhook.reporting import report_error
 from trainguard.webhook.reviews import Review, read_review
 
 _FLUSH_SECONDS = 1
+
+
+class _RequestRoute(APIRoute):
+    """For an endpoint that takes the request and returns a response, and so has no dependencies to solve."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
 
 
 def create_app(webhook: Webhook, is_ready: Callable[[], bool]) -> FastAPI:
@@ -32,12 +41,12 @@ def create_app(webhook: Webhook, is_ready: Callable[[], bool]) -> FastAPI:
         summary="An admission webhook for Kubeflow training resources",
         version=__version__,
         lifespan=lifespan,
-        # Those pages load their scripts from elsewhere.
-        docs_url=None,
-        redoc_url=None,
+        # Routes are tried in order, so it is added last. That also leaves out the pages that load outside scripts.
+        openapi_url=None,
         # It costs time on each request, and would record exceptions' messages, which may quote an object.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
+    app.router.route_class = _RequestRoute
     bodies = BodyReader()
 
     @app.post("/mutate", **openapi.MUTATE)
@@ -51,14 +60,18 @@ def create_app(webhook: Webhook, is_ready: Callable[[], bool]) -> FastAPI:
         return await answer("validate", request, webhook.validate)
 
     @app.get("/healthz", response_class=PlainTextResponse)
-    async def healthz() -> Response:
+    async def healthz(_: Request) -> Response:
         """Passes while the process answers."""
         return PlainTextResponse("ok\n")
 
     @app.get("/readyz", response_class=PlainTextResponse)
-    async def readyz() -> Response:
+    async def readyz(_: Request) -> Response:
         """Passes while the certificate is one that the API server trusts."""
         return PlainTextResponse("ok\n") if is_ready() else PlainTextResponse("no trusted certificate\n", 503)
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def describe_routes(_: Request) -> Response:
+        return JSONResponse(app.openapi())
 
     async def answer(route: str, request: Request, handle: Callable[[Review, float], Awaitable[bytes]]) -> Response:
         started, review, cluster = perf_counter(), None, webhook.cluster

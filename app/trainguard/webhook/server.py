@@ -7,7 +7,7 @@ import ssl
 import uvicorn
 from fastapi import FastAPI
 
-from trainguard.webhook.connections import KEEP_ALIVE_SECONDS, Connection
+from trainguard.webhook.connections import Connection
 
 # The API server never moves a pooled connection, so without this a new replica would get no traffic.
 _CONNECTION_AGE_SECONDS = 600
@@ -28,7 +28,6 @@ def run_server(app: FastAPI, listener: socket.socket, tls: ssl.SSLContext, drain
     config = uvicorn.Config(
         app,
         ssl_context_factory=lambda *_: tls,
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         limit_connection_max_age=_CONNECTION_AGE_SECONDS,
         # After SIGTERM, keep serving and close each connection after its next answer.
         timeout_lame_duck=drain_seconds,
