@@ -14,7 +14,7 @@ from trainguard.cluster.rehearsal import sources as rehearsal
 from trainguard.cluster.shared_reads import SharedReads
 from trainguard.cluster.watch import sources as watch
 from trainguard.logs import log
-from trainguard.resources.kube.sizes import _count_values as count_values
+from trainguard.resources.kube.sizes import count_values
 from trainguard.resources.questions import NO_ANSWERS, Answers, NamespaceLabels, Question
 from trainguard.resources.references import Reference, Unread
 from trainguard.text import whole_number
