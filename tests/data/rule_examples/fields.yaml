@@ -14,7 +14,7 @@ field-misspelt:
   - {expect: quiet, base: jax, set: {Worker.pod.nodeSelector: {nodeNmae: a}}}
   - {expect: quiet, base: legacy, set: {spec.replicaSpec: []}}
 field-wrong-level:
-  - {expect: deny, base: jax, set: {Worker.main.nodeSelector: {pool: a}}, says: move it up into spec, fixed: {Worker.pod.nodeSelector: {pool: a}}}
+  - {expect: deny, base: jax, set: {Worker.main.nodeSelector: {pool: a}}, says: move it up into template.spec, fixed: {Worker.pod.nodeSelector: {pool: a}}}
   - {expect: deny, base: tf, set: {spec.backoffLimit: 0}, says: move it under runPolicy, fixed: {spec.runPolicy.backoffLimit: 0}}
   - {expect: deny, base: jax, set: {Worker.pod.args: [a]}, says: "containers[0]", fixed: {Worker.main.args: [a]}}
   - {expect: deny, base: jax, set: {Worker.main.limits: {cpu: 1}}, fixed: {Worker.main.resources.limits: {cpu: 1}}}

@@ -70,11 +70,12 @@ def field_missing(written: WrittenObject, context: Context[Any]) -> Iterator[Pro
     """
     found = survey(written, context)
     meant = {home.path[:end] for stray in found.strays for home in stray.homes for end in (-1, None)}
-    # Other rules tell of it at the object that lacks it, or at a field inside it.
+    # Other rules tell of it at the object that lacks it, at that object's list item, or at a field inside it.
     told = [finding.path for finding in context.findings if can_deny(finding)] if found.missing else []
-    places, surroundings = set(told), {path[:end] for path in told for end in range(len(path) + 1)}
+    places, items = set(told), {path for path in told if path and isinstance(path[-1], int)}
+    surroundings = {path[:end] for path in told for end in range(len(path) + 1)}
     for path in found.missing:
-        if path not in meant and path not in surroundings and path[:-1] not in places:
+        if path not in meant and path not in surroundings and path[:-1] not in places and path[:-2] not in items:
             yield Problem(at(*path), "is required, so the API server refuses the object; add it")
 
 
@@ -105,6 +106,8 @@ def _direction(start: FieldPath, home: Home) -> str:
     parent = home.path[:-1]
     if len(parent) < len(start):
         last_name = max((i for i, part in enumerate(parent) if isinstance(part, str)), default=0)
+        if parent[-2:] == ("template", "spec"):
+            last_name -= 1
         return f"up into {field_name(parent[last_name:]) or 'the top level'}"
     if parent[-1] == ANY_ITEM:
         return f"into an entry of {parent[-2]}"
@@ -125,7 +128,7 @@ def _unknown(stray: Stray, metadata: Shape) -> Problem:
         advice = "did you mean to put it under labels or annotations?"
     else:
         advice = "remove it, unless your release is newer"
-    return Problem(place, f"no supported release has this field, {_REFUSED}; {advice}", only_warns=True)
+    return Problem(place, f"no supported release has this field here, {_REFUSED}; {advice}", only_warns=True)
 
 
 def _guess(stray: Stray) -> str | None:
