@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from kubernetes.config import incluster_config
 
@@ -5,10 +7,11 @@ from tests.support.cases import CASES
 from tests.support.deploying import MANIFESTS, kustomized, webhooks_of
 from tests.support.examples import admitted, make
 from tests.support.installation import CONFIGURATIONS, NAMESPACE
+from tests.support.paths import ROOT
 from tests.support.processes import wait_for
 from trainguard import __version__
 from trainguard.cluster.api import Api
-from trainguard.resources.kinds import JOBS, KINDS, TRAIN_JOB, jobs_where
+from trainguard.resources.kinds import JOBS, JOBSET, KINDS, TRAIN_JOB, jobs_where
 
 
 def test_the_webhooks_match_the_table_of_kinds(kubernetes_tools):
@@ -23,10 +26,16 @@ def test_the_webhooks_match_the_table_of_kinds(kubernetes_tools):
         }
         for hook in hooks
     ]
-    kubeflow = [kind for kind in KINDS if kind.name != "JobSet"]
+    kubeflow = [kind for kind in KINDS if kind is not JOBSET]
     tables = [((*JOBS, TRAIN_JOB), ""), (kubeflow, ""), (jobs_where(lambda kind: kind.has_scale), "/scale")]
-    assert matched[:3] == [{(k.group, k.version, k.plural + suffix) for k in kinds} for kinds, suffix in tables]
-    assert matched[3:] == [{("jobset.x-k8s.io", "v1alpha2", "jobsets")}]
+    tables += [([JOBSET], "")]
+    assert matched == [{(k.group, k.version, k.plural + suffix) for k in kinds} for kinds, suffix in tables]
+
+
+def test_the_service_account_may_get_each_kind(kubernetes_tools):
+    rules = kustomized(".")["ClusterRole", "trainguard"]["rules"]
+    allowed = {(g, r) for rule in rules if "get" in rule["verbs"] for g in rule["apiGroups"] for r in rule["resources"]}
+    assert {(kind.group, kind.plural) for kind in KINDS} <= allowed
 
 
 def test_what_only_a_kubelet_or_kube_proxy_would_notice(kubernetes_tools):
@@ -48,18 +57,20 @@ def test_what_only_a_kubelet_or_kube_proxy_would_notice(kubernetes_tools):
     assert container["image"] == f"trainguard:{__version__}"
 
 
-def test_alerts_use_metrics_that_exist(server):
-    text = (MANIFESTS / "components" / "monitoring" / "monitoring.yaml").read_text()
-    names = {
-        word for word in text.replace("(", " ").replace(")", " ").replace("[", " ").split() if "trainguard_" in word
-    }
-    assert len(names) == 3
-    assert all(f"\n{name}" in server.metrics() for name in names)
+def test_alerts_use_metrics_that_exist(cluster, namespace):
+    cluster.create(make("torch-runtime", {}), namespace, dryRun="All")
+    names = set(
+        re.findall(r"trainguard_\w+", (MANIFESTS / "components" / "monitoring" / "monitoring.yaml").read_text())
+    )
+    assert len(names) >= 5
+    assert names <= set(re.findall(r"^\w+", cluster.replica.metrics(), re.M))
 
 
 def test_the_pod_is_restricted(cluster):
     template = kustomized(".")["Deployment", "trainguard"]["spec"]["template"]
     pod = template | {"metadata": {"name": "replica"}}
+    assert "runAsUser" not in str(template)
+    assert re.search(r"^USER [1-9]\d*:", (ROOT / "Dockerfile").read_text(), re.M), "runAsNonRoot needs a number"
     assert cluster.admin.post(f"/api/v1/namespaces/{NAMESPACE}/pods?dryRun=All", json=pod).status_code == 201
 
 
@@ -72,6 +83,11 @@ def test_the_pod_is_restricted(cluster):
         (CONFIGURATIONS[0], 200),
         (f"{CONFIGURATIONS[0]}-other", 403),
         ("/apis/kubeflow.org/v1/pytorchjobs", 403),
+        ("/api/v1/nodes", 200),
+        ("/api/v1/resourcequotas", 200),
+        ("/api/v1/configmaps", 403),
+        ("/api/v1/pods", 403),
+        ("/api/v1/events", 403),
     ],
 )
 def test_the_service_account_reads_only_what_it_needs(cluster, path, status):

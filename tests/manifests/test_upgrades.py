@@ -7,11 +7,10 @@ import yaml
 
 from tests.support.deploying import CHART, MANIFESTS, RELEASED, documented, shell
 from tests.support.examples import make
-from tests.support.installation import CONFIGURATIONS, NAMESPACE, Installation
+from tests.support.installation import CONFIG_MAP, CONFIGURATIONS, NAMESPACE, Installation
 from tests.support.paths import ROOT
 from tests.support.processes import wait_for
 
-CONFIG_MAP = f"/api/v1/namespaces/{NAMESPACE}/configmaps/trainguard"
 DEPLOYMENT = f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/trainguard"
 OWN_CONFIG = "# The team's own.\nmode: audit\nexemptNamespaces: [légacy, 'a $b']\n"
 CLOSED, OPEN = ["Fail", "Fail", "Fail", "Ignore"], ["Ignore"] * 4

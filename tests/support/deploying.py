@@ -40,10 +40,17 @@ def documented(page, text):
     return block
 
 
-def shell(cluster, script, check=True, cwd=ROOT):
-    """Run commands as someone whose only cluster is this one."""
+def shell_variables(cluster):
+    """For someone whose only cluster is this one."""
     tools = [os.path.dirname(tool) for tool in (TRAINGUARD, find_tool("helm"), find_tool("kubectl")) if tool]
-    variables = {"PATH": os.pathsep.join([*tools, os.environ["PATH"]]), "KUBECONFIG": str(cluster.kubeconfig)}
-    result = run("sh", "-ec", script, cwd=cwd, KUBECACHEDIR=str(cluster.folder / "cache"), MAKEFLAGS="", **variables)
+    return {
+        "PATH": os.pathsep.join(dict.fromkeys([*tools, os.environ["PATH"]])),
+        "KUBECONFIG": str(cluster.kubeconfig),
+        "KUBECACHEDIR": str(cluster.folder / "cache"),
+    }
+
+
+def shell(cluster, script, check=True, cwd=ROOT):
+    result = run("sh", "-ec", script, cwd=cwd, MAKEFLAGS="", **shell_variables(cluster))
     assert result.returncode == 0 or not check, result.stderr
     return result

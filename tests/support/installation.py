@@ -9,6 +9,7 @@ from tests.support.servers import Server
 
 NAMESPACE = "trainguard-system"
 SECRET = f"/api/v1/namespaces/{NAMESPACE}/secrets/trainguard-tls"
+CONFIG_MAP = f"/api/v1/namespaces/{NAMESPACE}/configmaps/trainguard"
 CONFIGURATIONS = [
     f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/trainguard"
     for kind in ("mutating", "validating")
@@ -32,11 +33,14 @@ class Installation:
 
     def mount_config(self):
         """What a kubelet does after the ConfigMap changes."""
-        text = self._get("configmap")["data"].get("config.yaml")
+        text = self.cluster.admin.get(CONFIG_MAP).json().get("data", {}).get("config.yaml")
         if text is None:
             self.config.unlink(missing_ok=True)
         else:
-            self.config.write_text(text)
+            # In one step, so that a replica never reads half of it.
+            staged = self.config.with_suffix(".new")
+            staged.write_text(text)
+            staged.replace(self.config)
 
     def replica(self, behind_service=False, api_url=None):
         """The Deployment's own arguments and variables, with only the address, credentials and mount changed."""

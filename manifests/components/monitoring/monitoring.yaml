@@ -25,6 +25,12 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: No Trainguard replica is up, so training jobs may not be admitted.
+        - alert: TrainguardRehearsalUnguarded
+          expr: trainguard_rehearsal_right == 1 and trainguard_rehearsal_guarded == 0
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: Trainguard may create pods, and no working policy keeps it to dry runs.
         - alert: TrainguardCertificateExpiring
           expr: min(trainguard_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
           for: 15m
