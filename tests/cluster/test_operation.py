@@ -14,7 +14,7 @@ from tests.support.processes import free_port, wait_for
 from tests.support.proxy import Proxy
 from trainguard.resources.kinds import JAX_JOB, TRAIN_JOB
 from trainguard.tls.issuing import BACKDATE, CA_LIFETIME, KeyPair, issue_ca, issue_leaf, parse_certificates
-from trainguard.tls.rotation import CA_OVERLAP, renew
+from trainguard.tls.rotation import CA_OVERLAP, is_trusted, renew
 
 HOSTS = [f"trainguard.{NAMESPACE}.svc"]
 JOB = make("jax")
@@ -141,6 +141,21 @@ def test_a_lost_secret_is_repaired_and_fails_no_admission(deployment):
         deployment.admit_until(deployment.has_converged)
         assert installation.secret()["ca.key"] != before
     installation.apply()
+
+
+def test_a_restored_backup_fails_no_admission_even_beside_a_replica_that_cannot_see_it(deployment):
+    installation, cluster = deployment.installation, deployment.cluster
+    with Proxy(("127.0.0.1", 0), [("127.0.0.1", int(cluster.url.rpartition(":")[2]))]) as network:
+        deployment.start(1, api_url=f"https://127.0.0.1:{network.port}")
+        [cut_off], network.is_stalled = deployment.replicas, True
+        deployment.start(1)
+        deployment.service.backends.append((cut_off.host, cut_off.port))
+        backup = renew({}, [], HOSTS, datetime.now(UTC) - timedelta(days=9))
+        installation.write_secret(backup)
+
+        deployment.admit_until(deployment.has_converged)
+        assert installation.secret()["tls.crt"] == backup["tls.crt"] != cut_off.leaf()
+        assert is_trusted(cut_off.leaf(), installation.bundles())
 
 
 def test_a_wiped_bundle_is_repaired(deployment):

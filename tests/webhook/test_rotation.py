@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trainguard.tls.issuing import parse_certificates
-from trainguard.tls.rotation import KEYS, is_trusted, renew
+from trainguard.tls.rotation import CA_OVERLAP, KEYS, is_trusted, renew
 
 HOSTS = ["trainguard.trainguard-system.svc"]
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -36,3 +36,16 @@ def test_any_damage_is_repaired_in_one_step(damaged, source, length):
 def test_a_leaf_for_another_namespace_is_replaced():
     data = renew({}, [], ["trainguard.other.svc"], START)
     assert [key for key, value in renew(data, [], HOSTS, START).items() if value != data[key]] == ["tls.crt", "tls.key"]
+
+
+def test_a_restored_backup_keeps_the_served_ca_for_the_overlap_and_then_is_itself_again():
+    backup, now = renew({}, [], HOSTS, START) | {"note": b"kept"}, START + timedelta(days=9)
+    live = renew({}, [], HOSTS, now - timedelta(days=1))
+    data = renew(backup, [live["ca.crt"]], HOSTS, now, served=live["tls.crt"])
+    assert (data["ca.crt"], data["tls.crt"]) == (live["ca.crt"] + backup["ca.crt"], backup["tls.crt"])
+
+    def later(by):
+        return renew(data, [data["ca.crt"]], HOSTS, now + by, served=backup["tls.crt"])
+
+    assert later(CA_OVERLAP / 2) == data
+    assert later(CA_OVERLAP * 2) == backup
