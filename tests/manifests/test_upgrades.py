@@ -221,3 +221,17 @@ def test_the_runbook_for_helm_leaves_no_conflict(helm, site):
     assert site.failure_policies == OPEN
     site.helm_upgrade("--reuse-values --set failurePolicy=")
     assert (site.failure_policies, site.container["image"]) == (CLOSED, "b")
+
+
+def test_the_uninstall_leaves_no_right_or_webhook(site):
+    site.run("make deploy IMAGE=a")
+    site.run(documented("install.md", "kubectl apply -k manifests/rehearsal"))
+    kinds = "clusterrole,clusterrolebinding,validatingadmissionpolicy,validatingwebhookconfiguration,flowschema"
+    assert site.run(f"kubectl get {kinds} -o name").stdout.count("trainguard") == 9
+    site.run(documented("install.md", "kubectl delete").replace("-not-found", "-not-found --wait=false"))
+    assert "trainguard" not in site.run(f"kubectl get {kinds},mutatingwebhookconfiguration -o name").stdout
+
+    # Finish what the namespace controller would, and leave the cluster as the other tests expect it.
+    path = f"/api/v1/namespaces/{NAMESPACE}"
+    site.cluster.admin.put(f"{path}/finalize", json=site.cluster.admin.get(path).json() | {"spec": {}})
+    site.cluster.new_namespace(name=NAMESPACE)
