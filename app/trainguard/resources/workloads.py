@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from trainguard.findings import FieldPath, Place
-from trainguard.resources.commands.command import Command
 from trainguard.resources.kube.pod_spec import Container, PodTemplate, Resources
 from trainguard.resources.kube.sizes import MAX_CONTAINERS, require_at_most
 from trainguard.resources.kube.views import Metadata
@@ -44,10 +43,6 @@ class PodSet:
     @property
     def main_or_first(self) -> Container | None:
         return self.main or next(iter(self.containers), None)
-
-    @cached_property
-    def command(self) -> Command:
-        return Command(self.main or Container())
 
     def may_be_overridden(self, container: Container) -> bool:
         """Whether a later object can still supply this container's image and resources."""

@@ -1,114 +1,167 @@
-"""What a container visibly runs. Whatever an image's entrypoint or a script file does stays unknown."""
+"""What a container visibly runs. Whatever an image's entrypoint, a script file or a branch does stays unknown."""
 
 import re
-import shlex
-from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
+from trainguard.resources.commands import kubelet, shell
+from trainguard.resources.commands.accelerate import Accelerate
+from trainguard.resources.commands.budget import Budget, UnreadableError
+from trainguard.resources.commands.deepspeed import DeepSpeed
+from trainguard.resources.commands.launchers import Launcher
+from trainguard.resources.commands.mpirun import Mpirun
+from trainguard.resources.commands.programs import HELPERS, Invocation, PythonCall, is_python, python_call, unwrap
+from trainguard.resources.commands.shell_structure import Script, parse
+from trainguard.resources.commands.torchrun import DistributedLaunch, Torchrun
+from trainguard.resources.commands.values import MAX_LENGTH, UNKNOWN, Variables
 from trainguard.resources.kube.pod_spec import Container
 
-_MAX_SCRIPT_LENGTH = 131_072  # Linux passes no longer argument to a process
-_SEPARATORS = "();|&\n"
-_SHELLS = {"sh", "bash", "dash", "zsh"}
-_PREFIXES = {"exec", "env", "time", "nohup", "then", "do", "else"}
-_MPIRUNS = {"mpirun", "mpiexec", "orterun"}
-_TORCHRUNS = {"torchrun", "torch.distributed.run", "torch.distributed.launch"}
-_LAUNCHER = re.compile(
-    r"torchrun|torch\.distributed|deepspeed|accelerate|horovodrun|colossalai|composer|^tune$|launch|^mpi|orterun"
+# By the name of the program or of the Python module.
+LAUNCHERS: dict[str, type[Launcher]] = {
+    "torchrun": Torchrun,
+    "torch.distributed.run": Torchrun,
+    "torch.distributed.launch": DistributedLaunch,
+    "accelerate": Accelerate,
+    "accelerate-launch": Accelerate,
+    "accelerate.commands.launch": Accelerate,
+    "deepspeed": DeepSpeed,
+    "deepspeed.launcher.runner": DeepSpeed,
+    "mpirun": Mpirun,
+    "mpiexec": Mpirun,
+    "orterun": Mpirun,
+}
+_OTHER_LAUNCHER = re.compile(
+    r"torch\.distributed|deepspeed|accelerate|horovodrun|colossalai|composer|^tune$|launch|^mpi"
 )
-_PYTHON = re.compile(r"python[0-9.]*")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_HEREDOC = re.compile(r"(?<!<)<<-?[ \t]*['\"]?([A-Za-z_]\w*)")
-_SWITCHES = {"standalone", "allow-run-as-root", "oversubscribe", "tag-output", "use-hwthread-cpus", "v", "q"}
-_TAKE_TWO_VALUES = {"mca", "gmca", "genv", "env"}
+_ONLY_PRINTS = (["--version"], ["-V"], ["--help"], ["-h"])
+
+
+class PlainPython(NamedTuple):
+    invocation: Invocation
+    call: PythonCall
+
+    @property
+    def is_inline(self) -> bool:
+        """Whether its code is in the manifest rather than in a file or module."""
+        return self.call.mode not in ("file", "-m")
 
 
 class Command:
-    """The launcher that a container starts, or else the last program that it runs."""
+    """`invocations` is empty if nothing can be known of what runs."""
 
-    def __init__(self, container: Container) -> None:
-        lines = [line for line in map(_unwrap, _simple_commands(container)) if line]
-        launchers = [line for line in lines if _LAUNCHER.search(_program(line))]
-        self._line = (launchers or lines or [[""]])[-1]
-        self._program = _program(self._line)
-        self.is_torchrun = self._program in _TORCHRUNS
-        self.is_mpirun = self._program in _MPIRUNS
-        # With `args` alone, the image's entrypoint may be a launcher.
-        self.is_plain_python = bool(
-            container.command
-            and not launchers
-            and _is_python(self._line)
-            and not any(word.endswith(".sh") for line in lines for word in line[:2])
-        )
-        self._text = " ".join((*container.command, *container.args)).lower().replace("_", "-")
+    def __init__(
+        self,
+        container: Container,
+        words: Sequence[str] = (),
+        shell_call: shell.ShellCall | None = None,
+        invocations: Sequence[Invocation] = (),
+    ) -> None:
+        self._container = container
+        # The command and args, as the kubelet expands them.
+        self.words = words
+        self.shell = shell_call
+        self.invocations = invocations
+        # The one launcher that is sure to run.
+        self.launcher: Launcher | None = None
+        # The last script, if nothing but python and helpers runs.
+        self.python: PlainPython | None = None
+        # The programs that do more than prepare, report or wait.
+        self.work = work = [invocation for invocation in invocations if not _is_helper(invocation)]
+        launchers = [invocation for invocation in work if _is_launcher(invocation)]
+        if len(launchers) == 1 and _is_sure_to_run(launchers[0], work):
+            self.launcher = _read_launcher(launchers[0], container.resources.gpus or 0)
+        elif work and not launchers and not work[-1].is_conditional and all(is_python(i.program) for i in work):
+            call = python_call(work[-1].words)
+            if not call.target.startswith(UNKNOWN) or call.target.endswith(".py"):
+                self.python = PlainPython(work[-1], call)
+
+    @property
+    def main(self) -> Invocation | None:
+        """The launcher's or the script's arguments and variables."""
+        return self.launcher.invocation if self.launcher else self.python.invocation if self.python else None
 
     def mentions(self, *fragments: str) -> bool:
-        """Whether any of these appears anywhere, in any case and with `_` read as `-`."""
+        """Whether any of these appears anywhere, in any case and with `_` read as `-`.
+
+        It may be in a branch or in inline code, so it is a reason to stay quiet, and never one for a finding.
+        """
         return any(fragment in self._text for fragment in fragments)
 
-    def options(self) -> dict[str, str]:
-        """The launcher's own options, which end where the user's program begins."""
-        options: dict[str, str] = {}
-        start = self._line.index("-m") + 2 if _is_python(self._line) and "-m" in self._line else 1
-        words = iter(self._line[start:])
-        word = next(words, "")
-        while word.startswith("-"):
-            name, equals, value = word.lstrip("-").partition("=")
-            name = name.replace("_", "-")
-            word = next(words, "")
-            for _ in range(0 if equals or name in _SWITCHES else 2 if name in _TAKE_TWO_VALUES else 1):
-                if not word.startswith("-"):
-                    value, word = word, next(words, "")
-            options[name] = value
-        return options
+    def expands(self, name: str) -> bool:
+        """Whether it may use this variable's value, by the kubelet's syntax or a shell's."""
+        name = _folded(name)
+        return self.mentions(f"${name}", f"${{{name}", f"$({name})")
+
+    @cached_property
+    def _text(self) -> str:
+        return _folded(" ".join((*self._container.command, *self._container.args)))
 
 
-def _simple_commands(container: Container) -> Iterator[Sequence[str]]:
-    words = (*container.command, *container.args)
-    if not words or words[0].rpartition("/")[2] not in _SHELLS:
-        yield words
-        return
-    script = next((text for flag, text in pairwise(words) if re.fullmatch(r"-[a-z]{1,9}", flag) and "c" in flag), "")
-    if len(script) > _MAX_SCRIPT_LENGTH:
-        return
-    lexer = shlex.shlex(_shell_code(script), posix=True, punctuation_chars=_SEPARATORS)
-    lexer.whitespace, lexer.commenters, lexer.whitespace_split = " \t\r", "", True
-    try:
-        tokens = list(lexer)
-    except ValueError:  # quoting that only a real shell can follow
-        return
-    for is_separator, run in groupby(tokens, lambda token: bool(token) and not token.strip(_SEPARATORS)):
-        if not is_separator:
-            yield list(run)
+def _folded(text: str) -> str:
+    return text.lower().replace("_", "-")
 
 
-def _shell_code(script: str) -> str:
-    """The script without comments and here-documents, in which the SDKs carry the user's Python source."""
-    code: list[str] = []
-    terminator = None
-    for line in script.split("\n"):
-        if terminator:
-            terminator = None if line.strip() == terminator else terminator
-        elif not line.lstrip().startswith("#"):
-            code.append(line)
-            terminator = heredoc[1] if (heredoc := _HEREDOC.search(line)) else None
-    return "\n".join(code).replace("\\\n", " ")
+class CommandReader:
+    """Reads the commands of one object, within one budget, and parses each distinct script once."""
+
+    def __init__(self) -> None:
+        self.budget = Budget()
+        self._scripts: dict[str, Script | None] = {}
+
+    def read(self, container: Container, variables: Variables) -> Command:
+        if not container.command:
+            return Command(container)
+        try:
+            written = (*container.command, *container.args)
+            self.budget.spend(len(written), sum(map(len, written)))
+            words = [kubelet.expand(word, variables, self.budget) for word in written]
+        except UnreadableError:
+            return Command(container)
+        invocation = unwrap(Invocation(words, variables, start=0))
+        call = shell.shell_call(invocation)
+        return Command(container, words, call, self._run(call) if call else [invocation])
+
+    def _run(self, call: shell.ShellCall) -> list[Invocation]:
+        text = call.script
+        if text is None or len(text) > MAX_LENGTH:
+            return []
+        try:
+            if text not in self._scripts:
+                self._scripts[text] = None
+                self._scripts[text] = parse(text, self.budget)
+            script = self._scripts[text]
+            return shell.run(call, script, self.budget) if script else []
+        except UnreadableError:
+            return []
 
 
-def _unwrap(line: Sequence[str]) -> Sequence[str]:
-    starts = (i for i, word in enumerate(line) if word not in _PREFIXES and not _ASSIGNMENT.match(word))
-    return line[next(starts, len(line)) :]
+def _name_and_arguments(invocation: Invocation) -> tuple[str, Invocation]:
+    """A module that python runs counts as the program."""
+    if is_python(invocation.program) and (call := python_call(invocation.words)).mode == "-m":
+        return call.target, invocation.after(call.position + 1)
+    return invocation.program, invocation.after(1)
 
 
-def _is_python(line: Sequence[str]) -> bool:
-    return bool(_PYTHON.fullmatch(line[0].rpartition("/")[2]))
+def _is_helper(invocation: Invocation) -> bool:
+    name, arguments = _name_and_arguments(invocation)
+    if name == "env":  # it is left only if it has no program, or options
+        return not arguments.words
+    return name in HELPERS or list(arguments.words[:2]) in _ONLY_PRINTS or (name == "exec" and not arguments.words)
 
 
-def _program(line: Sequence[str]) -> str:
-    if _is_python(line):
-        for flag, module in pairwise(line[1:]):
-            if flag == "-m":
-                return module
-            if not flag.startswith("-"):
-                break
-    return line[0].rpartition("/")[2]
+def _is_launcher(invocation: Invocation) -> bool:
+    name = _name_and_arguments(invocation)[0]
+    return name in LAUNCHERS or bool(_OTHER_LAUNCHER.search(name))
+
+
+def _is_sure_to_run(launcher: Invocation, work: Sequence[Invocation]) -> bool:
+    """`launcher || other` may be meant to fail."""
+    return not any(other.is_conditional and other.statement == launcher.statement for other in work)
+
+
+def _read_launcher(invocation: Invocation, gpus: int) -> Launcher | None:
+    name, arguments = _name_and_arguments(invocation)
+    if name == "accelerate":
+        return Accelerate(arguments.after(1), gpus) if list(arguments.words[:1]) == ["launch"] else None
+    return LAUNCHERS[name](arguments, gpus) if name in LAUNCHERS else None

@@ -1,29 +1,38 @@
 """GPUs and process counts. PyTorch needs a process for each GPU, where TensorFlow and JAX need one a pod."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from trainguard.context import Context
+from trainguard.edits import Edit
 from trainguard.findings import Place, Problem, at
+from trainguard.resources.commands.launchers import Setting
+from trainguard.resources.commands.mpirun import Mpirun
+from trainguard.resources.commands.values import UNKNOWN, is_known
 from trainguard.resources.kinds import PYTORCH_JOB
-from trainguard.resources.kube.pod_spec import Container
 from trainguard.resources.operator.jobs import Job
+from trainguard.resources.processes.containers import Process
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.resources.trainer.runtimes import Runtime
-from trainguard.resources.workloads import PodSet
+from trainguard.resources.workloads import PodSet, Workload
+from trainguard.rules.launch import reading
+from trainguard.rules.launch.reading import TORCH_JOBS
+from trainguard.rules.launch.rendezvous import is_read_by_torchrun
 from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, rule
 from trainguard.text import counted, quote, suggest, whole_number
 
 _AUTOMATIC = ("auto", "cpu", "gpu")
 # Some builds of torchrun count these too. Trainer never passes them on.
-_NEWER_DEVICES = ("xpu", "npu")
+_NEWER_DEVICES = ("xpu", "npu", "mlu", "musa")
+_VARIABLE = "PET_NPROC_PER_NODE"
+_SHARED_MEMORY = "/dev/shm"
 
 
 class _GpuPod(NamedTuple):
-    pods: PodSet
-    container: Container
+    process: Process
     gpus: int
-    # None: torchrun decides.
-    processes: int | None
+    # No number if the launcher decides, or it is unknown.
+    processes: Setting
 
 
 def _process_setting(subject: Job | Runtime) -> tuple[int | str, Place]:
@@ -39,102 +48,142 @@ def _process_setting(subject: Job | Runtime) -> tuple[int | str, Place]:
     return "auto" if default is None else default, place
 
 
-def _gpu_pods(job: Job | ResolvedTrainJob) -> Iterator[_GpuPod]:
-    if isinstance(job, Job):
-        trainers: list[PodSet] = list(job.known_roles.values())
-    else:
-        trainers = [job.trainer_step] if job.framework == "torch" and job.trainer_step else []
-    for pods in trainers:
+def _gpu_pods(workload: Workload, context: Context[Any]) -> Iterator[_GpuPod]:
+    """The pods that are meant to run PyTorch, or that visibly run one of its launchers."""
+    meant: list[PodSet] = []
+    if isinstance(workload, Job):
+        meant += workload.known_roles.values()
+    elif isinstance(workload, ResolvedTrainJob) and workload.framework == "torch" and workload.trainer_step:
+        meant.append(workload.trainer_step)
+    for pods in workload.pod_sets:
         if pods.main and (gpus := pods.main.resources.gpus):
-            setting = job.processes_per_node if isinstance(job, ResolvedTrainJob) else _process_setting(job)[0]
-            own = pods.command.options().get("nproc-per-node") if pods.command.is_torchrun else None
-            yield _GpuPod(pods, pods.main, gpus, whole_number(str(setting) if own is None else own))
+            process = reading.processes(workload, context).main(pods)
+            launcher = process.command.launcher
+            if launcher and not isinstance(launcher, Mpirun):
+                yield _GpuPod(process, gpus, launcher.processes_per_pod)
+            elif pods in meant:
+                yield _GpuPod(process, gpus, _without_visible_launcher(process))
+
+
+def _without_visible_launcher(process: Process) -> Setting:
+    """The field's count stands, unless the command may have its own."""
+    if process.command.mentions("nproc", "num-processes", "num-gpus"):
+        return Setting(UNKNOWN)
+    return Setting(process.appended.get(_VARIABLE, "1"), _VARIABLE)
 
 
 @rule("nproc-invalid", DENY, PYTORCH_JOB, *TRAINER_RUNTIMES)
-def nproc_invalid(subject: Job | Runtime) -> Iterator[Problem]:
+def nproc_invalid(subject: Job | Runtime, context: Context[Any]) -> Iterator[Problem]:
     """The number of processes for each node is not a positive number, or for PyTorch `auto`, `cpu` or `gpu`.
 
-    The launcher fails at start-up, or Trainer refuses the TrainJob. A PyTorchJob that does not visibly leave
-    the count to torchrun may never read it, so there this only warns.
+    The launcher fails at start-up, or Trainer refuses the TrainJob. It only warns unless the launcher visibly
+    reads the count. A runtime with no framework ignores the field, whatever its value, which warns too.
 
     Fix: Set a positive number, or remove the field.
     """
     value, place = _process_setting(subject)
     count = whole_number(str(value))
-    is_torch = isinstance(subject, Job) or subject.framework == "torch"
-    is_default = value == "auto" and place.path[1] != "trainer"
-    if is_default or (is_torch and value in _AUTOMATIC) or (count is not None and count > 0):
+    framework = "torch" if isinstance(subject, Job) else subject.framework
+    is_on_trainjob = place.path[1] == "trainer"
+    is_valid = (framework == "torch" and value in _AUTOMATIC) or (count is not None and count > 0)
+    if is_on_trainjob and (framework is None or (framework in ("jax", "xgboost") and not is_valid)):
+        runtime = f"a runtime for {framework}" if framework else "a runtime with no framework"
+        yield Problem(place, f"{runtime} ignores numProcPerNode; remove it", True, (Edit(place.path),))
+        return
+    if is_valid or (value == "auto" and not is_on_trainjob):
         return
     if isinstance(subject, Job) and (value in _NEWER_DEVICES or "$(" in str(value)):
         return
-    fix = suggest(str(value), _AUTOMATIC) if is_torch and count is None else "set a number above 0"
-    may_be_unread = isinstance(subject, Job) and not any(
-        role.command.is_torchrun and "nproc-per-node" not in role.command.options()
-        for role in subject.known_roles.values()
+    fix = suggest(str(value), _AUTOMATIC) if framework == "torch" and count is None else "set a number above 0"
+    # Trainer checks the words, and the schemas of torch and Flux runtimes check the numbers too.
+    is_refused = not isinstance(subject, Job) and (
+        isinstance(value, str) or (not is_on_trainjob and framework in ("torch", "flux"))
     )
     message = f"{quote(str(value))} is no number of processes, so the launcher fails; {fix}"
-    yield Problem(place, message, only_warns=may_be_unread)
+    yield Problem(place, message, only_warns=not (is_refused or _is_count_read(subject, context)))
+
+
+def _is_count_read(subject: Job | Runtime, context: Context[Any]) -> bool:
+    if mpi := reading.mpi(subject, context):
+        return bool(mpi.mpirun and mpi.mpirun.keeps_to_slots)
+    members = (process for group in reading.groups(subject, context) for process, _ in group.members)
+    return any(is_read_by_torchrun(process, "nproc-per-node", _VARIABLE) for process in members)
 
 
 @rule("nproc-twice", DENY, PYTORCH_JOB)
 def nproc_twice(job: Job) -> Iterator[Problem]:
     """The deprecated `elasticPolicy.nProcPerNode` is set.
 
-    Beside `nprocPerNode` it silently wins, and is denied. On its own it only warns.
+    Beside `nprocPerNode` the controller refuses the job, so that is denied. On its own it only warns.
 
     Fix: Set `spec.nprocPerNode` alone.
     """
     if job.torch_elastic and job.torch_elastic.n_proc_per_node is not None:
         is_alone = job.spec.nproc_per_node is None
-        fault = "is deprecated" if is_alone else "silently overrides spec.nprocPerNode"
+        fault = "is deprecated" if is_alone else "is refused beside spec.nprocPerNode"
         message = f"this field {fault}; set spec.nprocPerNode alone"
         yield Problem(at("spec", "elasticPolicy", "nProcPerNode"), message, only_warns=is_alone)
 
 
-@rule("nproc-above-gpus", WARN, PYTORCH_JOB, ResolvedTrainJob)
-def nproc_above_gpus(job: Job | ResolvedTrainJob) -> Iterator[Problem]:
-    """torchrun starts more processes in a pod than it has GPUs.
+@rule("nproc-above-gpus", WARN, *TORCH_JOBS)
+def nproc_above_gpus(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+    """The launcher starts more processes in a pod than it has GPUs.
 
     The higher local ranks have no device of their own.
 
     Fix: Match the counts, or use `auto`.
     """
-    for pods, container, gpus, processes in _gpu_pods(job):
-        if processes is not None and processes > gpus and not pods.command.is_plain_python:
-            setting = _process_setting(job)[1].path[-1]
-            source = "--nproc-per-node" if "nproc-per-node" in pods.command.options() else setting
-            message = f"{source} starts {processes} processes on {counted(gpus, 'GPU')}, so some have none"
-            yield Problem(pods.container_at(container, "resources"), f"{message}; match the counts")
+    for process, gpus, processes in _gpu_pods(workload, context):
+        if (processes.number or 0) > gpus and not process.command.python:
+            source = processes.source
+            if source in process.appended and isinstance(workload, Job | Runtime):
+                source = str(_process_setting(workload)[1].path[-1])
+            message = f"{source} starts {processes.number} processes on {counted(gpus, 'GPU')}, so some have none"
+            yield Problem(process.pods.container_at(process.container, "resources"), f"{message}; match the counts")
 
 
 @rule("gpus-without-launcher", WARN, PYTORCH_JOB, ResolvedTrainJob)
-def gpus_without_launcher(job: Job | ResolvedTrainJob) -> Iterator[Problem]:
+def gpus_without_launcher(job: Job | ResolvedTrainJob, context: Context[Any]) -> Iterator[Problem]:
     """A PyTorch pod with several GPUs visibly runs plain `python`.
 
     One process starts, and the other GPUs stay idle unless the script spawns its own.
 
     Fix: Start the script with `torchrun`.
     """
-    for pods, container, gpus, _ in _gpu_pods(job):
-        if gpus > 1 and pods.command.is_plain_python:
+    for process, gpus, _ in _gpu_pods(job, context):
+        if gpus > 1 and process.command.python:
             message = f"plain python starts one process, so {gpus - 1} of {gpus} GPUs may stay idle; use torchrun"
-            yield Problem(pods.container_at(container, "command"), message)
+            yield Problem(process.word_at(0), message)
 
 
-@rule("shm-missing", WARN, PYTORCH_JOB, ResolvedTrainJob)
-def shm_missing(job: Job | ResolvedTrainJob) -> Iterator[Problem]:
+@rule("shm-missing", WARN, *TORCH_JOBS)
+def shm_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """Several PyTorch GPU processes share a pod's default `/dev/shm` of 64 MiB.
 
     NCCL or the data loader fails for lack of space. `hostIPC` and `NCCL_SHM_DISABLE=1` avoid it too.
 
     Fix: Mount an `emptyDir` with `medium: Memory` at `/dev/shm`.
     """
-    for pods, container, gpus, processes in _gpu_pods(job):
-        if gpus < 2 or (processes or (1 if pods.command.is_plain_python else gpus)) < 2:
+    for process, gpus, processes in _gpu_pods(workload, context):
+        container, command = process.container, process.command
+        if gpus < 2 or (processes.number or (1 if command.python else gpus)) < 2:
             continue
-        is_mounted = any(m.mount_path.rstrip("/") in ("/dev/shm", "/dev") for m in container.volume_mounts)
-        is_disabled = container.variable("NCCL_SHM_DISABLE") == "1" or pods.command.mentions("nccl-shm-disable=1")
-        if not (is_mounted or is_disabled or pods.spec.host_ipc):
+        is_mounted = any(m.mount_path.rstrip("/") in (_SHARED_MEMORY, "/dev") for m in container.volume_mounts)
+        disabled = process.variables.get("NCCL_SHM_DISABLE") or ""
+        may_be_disabled = disabled == "1" or not is_known(disabled) or command.mentions("nccl-shm-disable=1")
+        if not (is_mounted or may_be_disabled or process.pods.spec.host_ipc):
             message = f"{gpus} GPUs share a 64 MiB /dev/shm, so NCCL may fail; mount a Memory emptyDir there"
-            yield Problem(pods.container_at(container), message)
+            yield Problem(process.pods.container_at(container), message, fix=_with_shared_memory(process))
+
+
+def _with_shared_memory(process: Process) -> tuple[Edit, ...]:
+    pods, container = process.pods, process.container
+    taken = {volume.name for volume in pods.spec.volumes}
+    name = next((name for name in ("shm", "dev-shm", "shared-memory") if name not in taken), None)
+    if name is None:
+        return ()
+    mount = pods.container_at(container, "volumeMounts", len(container.volume_mounts))
+    return (
+        Edit(mount.path, {"name": name, "mountPath": _SHARED_MEMORY}),
+        Edit(pods.spec_at("volumes", len(pods.spec.volumes)).path, {"name": name, "emptyDir": {"medium": "Memory"}}),
+    )

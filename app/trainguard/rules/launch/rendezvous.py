@@ -1,31 +1,42 @@
 """The variables through which a job's pods find each other."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from trainguard.context import Context
+from trainguard.edits import Edit
 from trainguard.findings import Problem, at
-from trainguard.resources.kinds import (
-    PYTORCH_JOB,
-    WORKER,
-)
+from trainguard.resources.commands.launchers import Setting
+from trainguard.resources.commands.torchrun import Torchrun
+from trainguard.resources.kinds import PYTORCH_JOB, TF_JOB, WORKER
 from trainguard.resources.operator.jobs import Job
+from trainguard.resources.processes.containers import Process
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.resources.trainer.runtimes import NODE, Runtime
-from trainguard.resources.workloads import PodSet
+from trainguard.rules.launch import reading
 from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, rule
 from trainguard.text import counted
 
 _OWN_RENDEZVOUS = ("rdzv", "--master-addr", "master-addr=", "standalone", "main-process-ip", "tcp://", "file://")
 
 
-def has_own_rendezvous(pods: PodSet, *variables: str) -> bool:
-    """Whether the command or one of these variables says where to meet."""
-    if pods.main and any(pods.main.variable(name) is not None for name in ("PET_RDZV_ENDPOINT", *variables)):
+def has_own_rendezvous(process: Process, *variables: str) -> bool:
+    """Whether the command or one of these variables may say where to meet."""
+    if any(process.container.variable(name) is not None for name in ("PET_RDZV_ENDPOINT", *variables)):
         return True
-    return pods.command.mentions(*_OWN_RENDEZVOUS)
+    return process.command.mentions(*_OWN_RENDEZVOUS)
+
+
+def is_read_by_torchrun(process: Process, flag: str, variable: str) -> bool:
+    """Whether torchrun visibly takes this setting from the controller, in any of its releases."""
+    launcher = process.command.launcher
+    if not isinstance(launcher, Torchrun) or not launcher.reads_variables or variable not in process.appended:
+        return False
+    return launcher.setting(flag) == Setting(process.appended[variable], variable)
 
 
 @rule("workers-without-master", WARN, PYTORCH_JOB)
-def workers_without_master(job: Job) -> Iterator[Problem]:
+def workers_without_master(job: Job, context: Context[Any]) -> Iterator[Problem]:
     """A PyTorchJob has several Workers, no Master and no `elasticPolicy`.
 
     The pods get no rank or master address, so they never form a group, unless the command arranges its own.
@@ -34,13 +45,13 @@ def workers_without_master(job: Job) -> Iterator[Problem]:
     """
     if job.lacks_torch_master:
         workers = job.known_roles[WORKER]
-        if not has_own_rendezvous(workers, "MASTER_ADDR", "PET_MASTER_ADDR"):
+        if not has_own_rendezvous(reading.processes(job, context).main(workers), "MASTER_ADDR", "PET_MASTER_ADDR"):
             message = f"with no Master, the {workers.count} workers get no MASTER_ADDR or RANK and never meet"
             yield Problem(workers.at(), f"{message}; add a Master or elasticPolicy")
 
 
 @rule("elastic-range", DENY, PYTORCH_JOB)
-def elastic_range_invalid(job: Job) -> Iterator[Problem]:
+def elastic_range_invalid(job: Job, context: Context[Any]) -> Iterator[Problem]:
     """`elasticPolicy.minReplicas` is below 1 or above `maxReplicas`.
 
     torchrun refuses the range at start-up. Unless the command is visibly torchrun with no `--nnodes` of its
@@ -51,14 +62,14 @@ def elastic_range_invalid(job: Job) -> Iterator[Problem]:
     if job.torch_elastic and job.count(WORKER):
         least, most = job.elastic_range
         if not 0 < least <= most:
-            command = job.known_roles[WORKER].command
-            is_read = command.is_torchrun and "nnodes" not in command.options()
+            workers = reading.processes(job, context).main(job.known_roles[WORKER])
+            is_read = is_read_by_torchrun(workers, "nnodes", "PET_NNODES")
             message = f"torchrun refuses the range {least}:{most}; keep 1 <= minReplicas <= maxReplicas"
             yield Problem(at("spec", "elasticPolicy", "minReplicas"), message, only_warns=not is_read)
 
 
 @rule("elastic-too-few-pods", WARN, PYTORCH_JOB)
-def elastic_too_few_pods(job: Job) -> Iterator[Problem]:
+def elastic_too_few_pods(job: Job, context: Context[Any]) -> Iterator[Problem]:
     """An elastic job has fewer pods than `minReplicas`, and no `metrics` by which to add more.
 
     torchrun waits for the missing nodes until it times out.
@@ -68,13 +79,59 @@ def elastic_too_few_pods(job: Job) -> Iterator[Problem]:
     if job.torch_elastic and job.count(WORKER) and not job.torch_elastic.metrics:
         least, most = job.elastic_range
         workers = job.known_roles[WORKER]
-        if job.pod_count < least <= most and "nnodes" not in workers.command.options():
+        if job.pod_count < least <= most and not _may_set_own_nodes(reading.processes(job, context).main(workers)):
             message = f"torchrun waits for {least} nodes but the job has {counted(job.pod_count, 'pod')}"
             yield Problem(workers.at("replicas"), f"{message}; add workers, or lower minReplicas")
 
 
+def _may_set_own_nodes(process: Process) -> bool:
+    launcher = process.command.launcher
+    if launcher and launcher.rendezvous:
+        return launcher.rendezvous.nnodes != Setting(process.appended.get("PET_NNODES", ""), "PET_NNODES")
+    return process.command.mentions("--nnodes", "pet-nnodes=", "num-machines")
+
+
+@rule("elastic-standalone", DENY, PYTORCH_JOB)
+def elastic_standalone(job: Job, context: Context[Any]) -> Iterator[Problem]:
+    """`elasticPolicy.standalone` is true.
+
+    The controller sets `PET_STANDALONE` to an empty string, on which torchrun crashes before it reads any flag,
+    even in one pod. Unless the command is visibly torchrun, this only warns.
+
+    Fix: Remove the field. One pod needs no such setting.
+    """
+    if not (job.torch_elastic and job.torch_elastic.standalone):
+        return
+    commands = [process.command for group in reading.groups(job, context) for process, _ in group.members]
+    crashes = any(
+        isinstance(launcher := command.launcher, Torchrun)
+        and launcher.reads_variables
+        and launcher.variables.get("PET_STANDALONE") == ""
+        for command in commands
+    )
+    if crashes or not all(command.mentions("pet-standalone") for command in commands):
+        place = at("spec", "elasticPolicy", "standalone")
+        message = "the controller sets an empty PET_STANDALONE, on which torchrun crashes; remove the field"
+        yield Problem(place, message, only_warns=not crashes, fix=(Edit(place.path),))
+
+
+@rule("dynamic-worker-with-chief", WARN, TF_JOB)
+def dynamic_worker_with_chief(job: Job) -> Iterator[Problem]:
+    """A TFJob with `enableDynamicWorker` has a Chief or Master.
+
+    The sparse `TF_CONFIG` lists only parameter servers and Workers. The Chief's has no host, not even its own,
+    and no other pod hears of the Chief, unless the script builds its own cluster.
+
+    Fix: Remove the role, so that Worker 0 leads, or remove `enableDynamicWorker`.
+    """
+    if job.spec.enable_dynamic_worker and job.pod_count > 1:
+        for name in filter(job.count, job.kind.leaders):
+            message = f"with enableDynamicWorker no TF_CONFIG lists the {name}, not even its own; remove one of the two"
+            yield Problem(job.known_roles[name].at(), message)
+
+
 @rule("master-address-unreachable", WARN, *TRAINER_RUNTIMES)
-def master_address_unreachable(runtime: Runtime) -> Iterator[Problem]:
+def master_address_unreachable(runtime: Runtime, context: Context[Any]) -> Iterator[Problem]:
     """A torch, JAX or XGBoost runtime changes something that the first node's address depends on.
 
     Trainer always hands out `<job>-node-0-0.<job>`. With another name for the trainer step, a custom
@@ -94,13 +151,15 @@ def master_address_unreachable(runtime: Runtime) -> Iterator[Problem]:
         place, fix = runtime.jobset_at("network", "enableDNSHostnames"), "remove enableDNSHostnames"
     else:
         return
-    never_dials = isinstance(runtime, ResolvedTrainJob) and step.count < 2 and not step.command.is_torchrun
-    if not never_dials and not has_own_rendezvous(step):
+    process = reading.processes(runtime, context).main(step)
+    is_torchrun = isinstance(process.command.launcher, Torchrun)
+    never_dials = isinstance(runtime, ResolvedTrainJob) and step.count < 2 and not is_torchrun
+    if not never_dials and not has_own_rendezvous(process):
         yield Problem(place, f"the nodes wait for <job>-node-0-0.<job>, which will not exist; {fix}")
 
 
 @rule("trainjob-without-trainer", WARN, ResolvedTrainJob)
-def trainjob_without_trainer(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+def trainjob_without_trainer(resolved: ResolvedTrainJob, context: Context[Any]) -> Iterator[Problem]:
     """A TrainJob with no `spec.trainer` uses a torch or JAX runtime of several nodes.
 
     Trainer then sets no rendezvous variables, so each pod trains alone and the job still succeeds.
@@ -111,6 +170,7 @@ def trainjob_without_trainer(resolved: ResolvedTrainJob) -> Iterator[Problem]:
     if resolved.job.spec.trainer or resolved.framework not in ("torch", "jax") or not step or step.count < 2:
         return
     own_variables = ("PET_NNODES", "PET_MASTER_ADDR", "MASTER_ADDR", "JAX_COORDINATOR_ADDRESS")
-    if not has_own_rendezvous(step, *own_variables) and not step.command.mentions("nnodes", "coordinator"):
+    process = reading.processes(resolved, context).main(step)
+    if not has_own_rendezvous(process, *own_variables) and not process.command.mentions("nnodes", "coordinator"):
         message = f"without spec.trainer the {step.count} pods get no rendezvous variables and each trains alone"
         yield Problem(at("spec"), f"{message}; set spec.trainer.numNodes (num_nodes=)")

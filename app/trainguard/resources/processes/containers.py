@@ -1,0 +1,129 @@
+"""Each container of a workload as a process. Nothing is read until it is asked for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from trainguard.edits import Edit
+from trainguard.findings import Place
+from trainguard.resources.commands.budget import UnreadableError
+from trainguard.resources.commands.command import Command, CommandReader
+from trainguard.resources.commands.kubelet import container_variables
+from trainguard.resources.commands.programs import Invocation
+from trainguard.resources.commands.values import ANY_VARIABLES, UNKNOWN, Variables
+from trainguard.resources.kube.pod_spec import Container
+from trainguard.resources.processes.variables import appended_variables
+from trainguard.resources.trainer.runtimes import Runtime
+from trainguard.resources.workloads import PodSet, Workload
+
+# Searched for in the command and args, joined by commas.
+_NOTABLE = re.compile(r"^-|[$\s]|sh,|torch|accelerate|deepspeed|mpi|orterun")
+
+
+class Process:
+    """One container, in every pod of its set."""
+
+    def __init__(self, workload: Workload, pods: PodSet, container: Container, reader: CommandReader) -> None:
+        self.workload = workload
+        self.pods = pods
+        self.container = container
+        self._reader = reader
+        # The command and args, before any expansion.
+        self.written = (*container.command, *container.args)
+
+    @property
+    def may_be_overridden(self) -> bool:
+        """Whether a TrainJob can still replace the command."""
+        return self.pods.may_be_overridden(self.container)
+
+    @cached_property
+    def appended(self) -> dict[str, str]:
+        """The controllers' variables."""
+        return appended_variables(self.workload, self.pods, self.container)
+
+    @cached_property
+    def variables(self) -> Variables:
+        try:
+            self._reader.budget.spend(4 + len(self.workload.pod_sets) // 4 + len(self.pods.containers) // 64)
+            variables = container_variables(self.container, self.appended, self._reader.budget)
+        except UnreadableError:
+            return ANY_VARIABLES
+        return variables._replace(others=UNKNOWN) if self.pods.may_be_patched else variables
+
+    @cached_property
+    def command(self) -> Command:
+        if not self.container.command or self._is_run_by_flux:
+            return Command(self.container)
+        return self._reader.read(self.container, self.variables)
+
+    @property
+    def _is_run_by_flux(self) -> bool:
+        """Its script joins the words, and has a shell split them again."""
+        workload = self.workload
+        is_flux = isinstance(workload, Runtime) and workload.framework == "flux"
+        return is_flux and self.container is self.pods.main
+
+    def word_at(self, position: int) -> Place:
+        """The list that holds this word of the command and args."""
+        is_in_args = self.container.args and position >= len(self.container.command)
+        return self.pods.container_at(self.container, "args" if is_in_args else "command")
+
+    def invocation_at(self, invocation: Invocation, position: int = 0) -> Place:
+        """The list that holds this word of a program, or else the script that starts it."""
+        if invocation.start is not None:
+            return self.word_at(invocation.start + position)
+        return self.word_at(self.command.shell.position if self.command.shell else 0)
+
+    def replacing(self, span: range, words: Sequence[str]) -> tuple[Edit, ...]:
+        """The edits that put these words in place of some of the command and args."""
+        command, args = self.container.command, self.container.args
+        # Words added between the two lists go with the one that they follow.
+        is_in_args = span.start >= len(command) + (not span)
+        old, offset = (args, len(command)) if is_in_args else (command, 0)
+        start, stop = span.start - offset, span.stop - offset
+        path = self.pods.container_at(self.container, "args" if is_in_args else "command").path
+        if stop > len(old):
+            return ()
+        if len(span) == 1 and len(words) <= 1 and len(old) > 1:
+            return (Edit((*path, start), words[0] if words else None),)
+        return (Edit(path, [*old[:start], *words, *old[stop:]]),)
+
+    def replacing_in(self, invocation: Invocation, span: range, words: Sequence[str]) -> tuple[Edit, ...]:
+        """The same for a program's words. A script is never rewritten."""
+        if invocation.start is None:
+            return ()
+        return self.replacing(range(invocation.start + span.start, invocation.start + span.stop), words)
+
+
+class Processes:
+    def __init__(self, workload: Workload) -> None:
+        self._workload = workload
+        self._reader = CommandReader()
+        self._processes: dict[tuple[int, int], Process] = {}
+        # Those whose command or env has a variable, a space, a shell or a launcher. The rest hold no surprise.
+        self.notable: list[Process] = []
+        with suppress(UnreadableError):
+            self.notable += self._notable()
+
+    def of(self, pods: PodSet, container: Container) -> Process:
+        key = id(pods), id(container)
+        if key not in self._processes:
+            self._processes[key] = Process(self._workload, pods, container, self._reader)
+        return self._processes[key]
+
+    def main(self, pods: PodSet) -> Process:
+        """A set that lacks its main container runs an unknown command."""
+        return self.of(pods, pods.main or _NO_CONTAINER)
+
+    def _notable(self) -> Iterator[Process]:
+        for pods, container in self._workload.containers:
+            if pods.gets_pods and pods.count > 0:
+                text = ",".join(container.command + container.args)
+                values = "".join([entry.value for entry in container.env])
+                if "$" in values or _NOTABLE.search(text):
+                    self._reader.budget.spend(2 + len(container.env) // 16, len(text) + len(values))
+                    yield self.of(pods, container)
+
+
+_NO_CONTAINER = Container()
