@@ -6,6 +6,13 @@ nproc-invalid:
   - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: cpu}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.numProcPerNode: auto}}
   - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: $(GPUS)}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.numProcPerNode: 0, spec.trainer.command: [./train.sh]}}
+  - {expect: warn, base: pytorch, set: {spec.nprocPerNode: "0", Master: null, Worker.main.command: [python, -m, torch.distributed.launch, a.py]}}
+  - {expect: deny, base: trainjob, set: {spec.trainer.numProcPerNode: 0}, runtime: mpi-runtime}
+  - {expect: warn, base: mpi-runtime, set: {spec.mlPolicy.mpi.numProcPerNode: 0}}
+  - {expect: deny, base: torch-runtime, set: {spec.mlPolicy.torch.numProcPerNode: 0}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.numProcPerNode: 4}, runtimeSet: {spec.mlPolicy.torch: null}, says: ignores, fixed: {}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.numProcPerNode: 0}, runtimeSet: {spec.mlPolicy: {jax: {}}}, says: ignores, fixed: {}}
 nproc-twice:
   - {expect: deny, base: pytorch, set: {spec.nprocPerNode: "2", spec.elasticPolicy.nProcPerNode: 2}}
   - {expect: warn, base: pytorch, set: {spec.elasticPolicy.nProcPerNode: 2}, says: deprecated}
@@ -17,12 +24,31 @@ nproc-above-gpus:
   - expect: quiet
     base: pytorch
     set: {spec.nprocPerNode: "8", Master.main.resources: *gpus, Master.main.command: [torchrun, --nproc-per-node, "4", a.py]}
+  - {expect: warn, base: jobset, set: {workers.main.resources: *gpus, workers.main.command: [deepspeed, --num_gpus, "8", a.py]}, says: --num_gpus}
+  - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: "8", Master.main.resources: *gpus, Master.main.command: [sh, -c, "torchrun --nproc_per_node=$(nproc) a.py"]}}
+  - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: "8", Master.main.resources: *gpus, Master.main.command: [accelerate, launch, a.py]}}
 gpus-without-launcher:
   - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode: *gpus, spec.trainer.command: [python3, a.py]}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [python, -m, torch.distributed.run, a.py]}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: null}}
   - {expect: quiet, base: jax, set: {Worker.main.resources: *gpus, Worker.main.command: [python, a.py]}}
 shm-missing:
+  - expect: warn
+    base: pytorch
+    set: {Worker.main.resources: *gpus}
+    fixed:
+      Worker.main.resources: *gpus
+      Worker.main.volumeMounts: [{name: shm, mountPath: /dev/shm}]
+      Worker.pod.volumes: [{name: shm, emptyDir: {medium: Memory}}]
+  - expect: warn
+    base: jobset
+    set: {workers.main.resources: *gpus, workers.main.command: &all [torchrun, --nproc_per_node=gpu, a.py], workers.pod.volumes: [{name: shm}]}
+    fixed:
+      workers.main.resources: *gpus
+      workers.main.command: *all
+      workers.main.volumeMounts: [{name: dev-shm, mountPath: /dev/shm}]
+      workers.pod.volumes: [{name: shm}, {name: dev-shm, emptyDir: {medium: Memory}}]
+  - {expect: quiet, base: jobset, set: {workers.main.resources: *gpus, workers.main.command: [python, a.py]}}
   - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode: *gpus}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.pod.hostIPC: true}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.env: [{name: NCCL_SHM_DISABLE, value: "1"}]}}
@@ -59,3 +85,29 @@ trainjob-without-trainer:
   - {expect: quiet, base: trainjob, set: {spec.trainer: {}}}
   - {expect: quiet, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy.numNodes: 1}}
   - {expect: quiet, base: trainjob, set: {spec.trainer: null}, runtimeSet: {node.main.env: [{name: PET_NNODES, value: "2"}]}}
+elastic-standalone:
+  - {expect: deny, base: pytorch, set: {spec.elasticPolicy: {rdzvBackend: c10d, standalone: true}}, fixed: {spec.elasticPolicy: {rdzvBackend: c10d}}}
+  - {expect: warn, base: pytorch, set: {spec.elasticPolicy.standalone: true, Master: null, Worker.main.command: null}, fixed: {spec.elasticPolicy: {}, Master: null, Worker.main.command: null}}
+  - {expect: quiet, base: pytorch, set: {spec.elasticPolicy.standalone: true, Master: null, Worker.main.command: [sh, -c, "PET_STANDALONE=1 torchrun a.py"]}}
+  - {expect: quiet, base: pytorch, set: {spec.elasticPolicy.standalone: false}}
+dynamic-worker-with-chief:
+  - {expect: warn, base: tf, set: {spec.enableDynamicWorker: true}, corrected: {spec.enableDynamicWorker: true, Chief: null}}
+  - {expect: quiet, base: tf, set: {spec.enableDynamicWorker: true, Chief: null}}
+dataset-uri-incomplete:
+  - {expect: warn, base: trainjob, set: {spec.initializer.dataset.storageUri: "hf://reviews"}, corrected: {spec.initializer.dataset.storageUri: "hf://example/reviews"}}
+  - {expect: warn, base: trainjob, set: {spec.initializer.dataset.storageUri: "hf://reviews/"}}
+  - {expect: quiet, base: trainjob, set: {spec.initializer.dataset.storageUri: "s3://reviews", spec.initializer.model.storageUri: "hf://gpt2"}}
+pod-address-wrong:
+  - expect: warn
+    base: jobset
+    set: {workers.main.env: [{name: MASTER_ADDR, value: demo-workers-0-0.demo-workers}]}
+    fixed: {workers.main.env: [{name: MASTER_ADDR, value: demo-workers-0-0.demo}]}
+  - expect: warn
+    base: jobset
+    set: {workers.main.env: [{name: PEER, value: "tcp://demo-workers-0-1.team.svc:80"}]}
+    fixed: {workers.main.env: [{name: PEER, value: "tcp://demo-workers-0-1.demo.team.svc:80"}]}
+  - {expect: warn, base: jobset, set: {workers.main.env: [{name: MASTER_ADDR, value: demo-workers-1-0.demo}]}, says: 0-0 to 0-1}
+  - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, --master_addr=demo-node-0-0, a.py]}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.command: [torchrun, --master_addr=$(PET_MASTER_ADDR), a.py]}, runtimeSet: {spec.template.spec.network.subdomain: a}}
+  - {expect: quiet, base: jobset, set: {workers.main.env: [{name: LOG, value: demo-workers-0-0.log}, {name: HOST, value: demo-workers-0-0}]}}
+  - {expect: quiet, base: jobset, set: {workers.main.env: [{name: MASTER_ADDR, value: demo-other-0-0.other}]}}

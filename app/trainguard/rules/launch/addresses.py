@@ -46,7 +46,7 @@ def pod_address_wrong(jobset: JobSet, context: Context[Any]) -> Iterator[Problem
     for _, node in reading.nodes(jobset, context):
         host = node.settings.host
         is_in_env = any(host in entry.value for entry in node.process.container.env)
-        is_own = node.settings.endpoint.is_flag and not any(host in v for v in node.process.appended.values())
+        is_own = node.settings.endpoint.is_flag and host not in node.process.appended.values()
         if is_own and not is_in_env and (address := _ADDRESS.fullmatch(host)) and (fault := _fault(jobset, address)):
             yield Problem(node.process.invocation_at(node.launcher.invocation), fault[0])
 
