@@ -48,11 +48,14 @@ write_kustomization() {
   resource=base components=
   for overlay in $overlays; do
     [ -d "$manifests/$overlay" ] || refuse "OVERLAY: there is no $manifests/$overlay."
-    case ${overlay%/} in
+    case $overlay in
       base | .) ;;
+      rehearsal) refuse "OVERLAY: the rehearsal is a step of its own. Run kubectl apply -k manifests/rehearsal." ;;
       overlays/audit | overlays/fail-open | overlays/cert-manager | overlays/monitoring)
         components="$components../../manifests/components/${overlay#overlays/}, " ;;
-      *) resource=$overlay ;;
+      *)
+        [ "$resource" = base ] || refuse "OVERLAY: $resource and $overlay cannot be combined."
+        resource=$overlay ;;
     esac
   done
   mkdir -p "$build"
@@ -74,14 +77,15 @@ END
 image=$1
 shift
 read_cluster
-overlays=${*:-$installed}
+named=$(echo "$*" | sed -E 's,/( |$),\1,g')
+overlays=${named:-$installed}
 write_kustomization
 rendered=$(cluster kustomize "$build")
 is_audit=false
 if contains "$rendered" TRAINGUARD_MODE || contains "$rendered" '    mode: audit'; then is_audit=true; fi
 
 if $was_audit && ! $is_audit; then
-  contains " $* " " base " || refuse "Trainguard is in audit mode. Add overlays/audit to OVERLAY to keep it, or base to end it."
+  contains " $named " " base " || refuse "Trainguard is in audit mode. Add overlays/audit to OVERLAY to keep it, or base to end it."
   if [ "$config" = "$released_audit_config" ]; then
     config='mode: enforce'
     cluster patch -n "$namespace" configmap trainguard -p "{\"data\":{\"config.yaml\":\"$config\\n\"}}"

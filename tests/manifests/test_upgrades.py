@@ -149,6 +149,11 @@ def test_the_documented_way_to_set_a_config_outlasts_an_apply(site, tmp_path):
     assert site.config == "mode: audit\n"
 
 
+@pytest.mark.parametrize(("overlay", "error"), [("overlays/adit", "there is no"), ("rehearsal/", "a step of its own")])
+def test_a_wrong_overlay_is_refused(prepared, overlay, error):
+    assert error in prepared.run(f"make deploy IMAGE=a OVERLAY={overlay}", check=False).stderr
+
+
 def test_nothing_is_applied_if_the_cluster_cannot_be_read(site):
     site.run("make deploy IMAGE=a OVERLAY=overlays/audit")
     result = site.run("make deploy IMAGE=b KUBECTL='kubectl --as=nobody'", check=False)
