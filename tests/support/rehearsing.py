@@ -44,6 +44,10 @@ class Rehearsing:
         return admission.verdict.findings
 
 
+def told(findings):
+    return [(finding.rule, finding.severity, finding.field) for finding in findings]
+
+
 def post(cluster, path, name, **fields):
     answer = cluster.admin.post(path, json={"metadata": {"name": name}, **fields})
     assert answer.status_code == 201, answer.text
@@ -62,14 +66,21 @@ def add_quota(cluster, namespace, hard, used=None):
     cluster.admin.put(f"{path}/compute/status", json=quota | {"status": status}).raise_for_status()
 
 
-def add_policy(cluster, namespace, expression, message="says the policy", action="Deny"):
-    """It is named after the namespace. It takes effect within a second or so."""
+@contextlib.contextmanager
+def pod_policy(cluster, namespace, expression, message="says the policy", action="Deny"):
+    """A ValidatingAdmissionPolicy for one namespace, named after it. The plain POD must fail `expression`."""
     only_there = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
     checks = [{"expression": expression, "message": message}]
     policy = {"matchConstraints": {"resourceRules": [_POD_CREATES]}, "validations": checks}
     post(cluster, f"{ADMISSION}/validatingadmissionpolicies", namespace, spec=policy)
     binding = {"policyName": namespace, "validationActions": [action], "matchResources": only_there}
     post(cluster, f"{ADMISSION}/validatingadmissionpolicybindings", namespace, spec=binding)
+    try:
+        wait_for(lambda: message in (answer := dry_run(cluster, namespace)).text + answer.headers.get("warning", ""))
+        yield
+    finally:
+        for collection in ("validatingadmissionpolicybindings", "validatingadmissionpolicies"):
+            cluster.admin.delete(f"{ADMISSION}/{collection}/{namespace}")
 
 
 @contextlib.contextmanager
@@ -116,4 +127,5 @@ def pod_webhook(cluster, namespace, answer):
             seen.clear()
             yield seen
         finally:
+            cluster.admin.delete(f"{ADMISSION}/mutatingwebhookconfigurations/{namespace}")
             server.shutdown()

@@ -76,10 +76,13 @@ async def probe(api: Api, namespace: str) -> tuple[State, str]:
     try:
         refusal = refusal_in(response)
     except ClusterError as error:
-        return State.UNGUARDED, f"the guard could not be tested: {error}"
-    if refusal and refusal.by is Refuser.POLICY and refusal.text == GUARD_MESSAGE:
+        # A Pod webhook that is down may stay so, and must not keep the alert quiet.
+        return State.UNGUARDED if error.status == 500 else State.UNKNOWN, f"the guard could not be tested: {error}"
+    if refusal is None:
+        return State.UNKNOWN, str(response.error())
+    if refusal.by is Refuser.POLICY and refusal.text == GUARD_MESSAGE:
         return State.GUARDED, "the guard works"
-    cause = printable(shorten(f"{refusal.name} {refusal.text}".strip(), 300)) if refusal else response.error()
+    cause = printable(shorten(f"{refusal.name} {refusal.text}".strip(), 300))
     return State.UNGUARDED, f"the guard could not be tested, since something else refused the probe first: {cause}"
 
 
@@ -96,13 +99,17 @@ class Guard:
         self._api = api
         self._namespace = namespace
         self._state: State | None = None
+        self._was_guarded = False
         self._first_probe: Future[None] = Future()
         self._is_due = threading.Event()
         threading.Thread(target=self._keep_probing, name="guard", daemon=True).start()
 
     async def works(self) -> bool:
+        """Raises ClusterError if it did, and can no longer be tested."""
         if self._state is None:
             await asyncio.shield(asyncio.wrap_future(self._first_probe))
+        if self._state is State.UNKNOWN and self._was_guarded:
+            raise ClusterError("the guard cannot be tested at the moment")
         return self._state is State.GUARDED
 
     def probe_soon(self) -> None:
@@ -126,6 +133,7 @@ class Guard:
             state, reason = State.UNKNOWN, describe(error)
         before, self._state = self._state, state
         if state is not State.UNKNOWN:
+            self._was_guarded = state is State.GUARDED
             metrics.HAS_RIGHT.set(state is not State.NO_RIGHT)
             metrics.IS_GUARDED.set(state is State.GUARDED)
         if state is not before:

@@ -28,7 +28,10 @@ _STARTS = {
     Refuser.QUOTA_EXCEEDED: r"(?P<said>exceeded quota: (?P<name>\S+), )",
 }
 # These pass by themselves, and say nothing of the job.
-_TRANSIENT = ("status unknown for quota: ", "unable to create new content in namespace ")
+_TRANSIENT = re.compile(
+    "status unknown for quota: |unable to create new content in namespace |not yet ready to handle request"
+    "|unable to CREATE .* at this time because "
+)
 _FIELD = re.compile(r"((?:spec|metadata)(?:\.\w+|\[[^\]]*\])+): (.*)", re.DOTALL)
 _FIELD_PART = re.compile(r"\[([0-9]{1,9})\]|\[([^\]]*)\]|(\w+)")
 _MAX_REMARKS = 100
@@ -51,7 +54,7 @@ def refusal_in(response: Response) -> Refusal | None:
             groups = match.groupdict("")
             causes = _causes(status) if refuser is Refuser.VALIDATION else ()
             return Refusal(refuser, message.removeprefix(groups.get("said", "")), groups.get("name", ""), causes)
-    if message.startswith(_TRANSIENT):
+    if _TRANSIENT.match(message):
         return None
     if down := _WEBHOOK_DOWN.match(message):
         # The rest of the message is its address.

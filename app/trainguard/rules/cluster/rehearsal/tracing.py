@@ -4,7 +4,7 @@ import re
 
 from trainguard.edits import FieldPath, value_at
 from trainguard.resources.cluster.pods import BuiltPod
-from trainguard.resources.cluster.pods.drafts import entries, mapping
+from trainguard.resources.cluster.pods.drafts import mapping
 from trainguard.resources.cluster.rehearsals import Remark
 from trainguard.rules.cluster.rehearsal.telling import split_at_field
 
@@ -47,7 +47,7 @@ def defaulted_limit(cause: Remark, built: BuiltPod) -> tuple[str, str] | None:
 
 def _in_list(built: BuiltPod, field: FieldPath, position: int, rest: FieldPath, value: str | None) -> FieldPath | None:
     """A webhook may have put entries in front, and of two that clash the controller's is the one named."""
-    written = entries(value_at(built.template, field))
+    written = value_at(built.template, field) or []
     if value and value_at(written, (position, *rest)) != value:
         position = next((i for i, entry in enumerate(written) if value_at(entry, rest) == value), position)
     return _existing(built, (*field, position, *rest), is_missing=False) if position < len(written) else None
