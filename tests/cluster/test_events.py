@@ -36,7 +36,7 @@ def messages_of(cluster, stored):
 
 
 def counted(cluster, outcome):
-    return float(re.search(rf'trainguard_events_total{{outcome="{outcome}"}} (\S+)', cluster.replica.metrics())[1])
+    return cluster.replica.metric(f'trainguard_events_total{{outcome="{outcome}"}}')
 
 
 def settle(cluster):

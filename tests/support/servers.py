@@ -1,6 +1,7 @@
 """A real `trainguard serve` process, over real TLS."""
 
 import json
+import re
 import ssl
 from pathlib import Path
 
@@ -57,6 +58,9 @@ class Server:
 
     def metrics(self):
         return httpx.get(f"http://{self.host}:{self.metrics_port}/metrics", trust_env=False).text
+
+    def metric(self, series):
+        return float(re.search(rf"^{re.escape(series)} (\S+)", self.metrics(), re.MULTILINE)[1])
 
     def events(self):
         return [json.loads(line) for line in self.log.read_text().splitlines()]

@@ -15,9 +15,15 @@ Sources = Mapping[type[Question[Any]], Source]
 
 
 class Answerer:
-    def __init__(self, sources: Sources, on_failure: Callable[[Question[Any], str], None]) -> None:
+    def __init__(
+        self,
+        sources: Sources,
+        on_failure: Callable[[Question[Any], str], None],
+        explain: Callable[[ClusterError], str] = str,
+    ) -> None:
         self._sources = sources
         self._on_failure = on_failure
+        self._explain = explain
 
     async def answer(self, questions: Sequence[Question[Any]], deadline: float) -> dict[Question[Any], object]:
         """All are asked side by side. One that has no source, or whose source fails, has no entry."""
@@ -32,7 +38,7 @@ class Answerer:
         except TimeoutError:
             self._on_failure(question, TOO_SLOW)
         except ClusterError as error:
-            self._on_failure(question, str(error))
+            self._on_failure(question, self._explain(error))
         except Exception as error:
             self._on_failure(question, f"a bug in Trainguard: {describe(error)}")
         return None

@@ -39,8 +39,10 @@ _USER_AGENT = f"trainguard/{__version__}"
 class ClusterError(Exception):
     """`status` is the HTTP status, if there was an answer. `is_not_found` only if the API server itself said so."""
 
-    def __init__(self, message: str, status: int | None = None, is_not_found: bool = False) -> None:
-        super().__init__(message)
+    def __init__(self, summary: str, status: int | None = None, is_not_found: bool = False, detail: str = "") -> None:
+        super().__init__(f"{summary} {detail}".rstrip())
+        # Without the API server's own words, which may quote what was sent.
+        self.summary = summary
         self.status = status
         self.is_not_found = is_not_found
 
@@ -78,8 +80,9 @@ class Response(NamedTuple):
 
     def error(self) -> ClusterError:
         status = self.refusal() or Status()
-        message = f"the API server answered {self.status} {printable(shorten(status.message, 300))}".rstrip()
-        return ClusterError(message, self.status, self.status == 404 and status.reason == "NotFound")
+        is_not_found = self.status == 404 and status.reason == "NotFound"
+        detail = printable(shorten(status.message, 300))
+        return ClusterError(f"the API server answered {self.status}", self.status, is_not_found, detail)
 
     def checked(self) -> "Response":
         if not self.ok:

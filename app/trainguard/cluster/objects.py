@@ -81,6 +81,4 @@ def _collection(kind: Kind, namespace: str | None) -> str:
 
 
 def _unfetched(error: ClusterError) -> NotFound | Unread:
-    if error.is_not_found:
-        return NotFound()
-    return Unread(f"the API server answered {error.status}" if error.status else str(error))
+    return NotFound() if error.is_not_found else Unread(error.summary)

@@ -13,12 +13,13 @@ from fastapi.routing import APIRoute
 from trainguard import __version__, logs
 from trainguard.logs import describe, log
 from trainguard.webhook import metrics, openapi
-from trainguard.webhook.body import BadRequestError, BodyReader
+from trainguard.webhook.body import SMALL_BODY_BYTES, BadRequestError, BodyReader
 from trainguard.webhook.handlers import Webhook
 from trainguard.webhook.reporting import report_error
 from trainguard.webhook.reviews import Review, read_review
 
 _FLUSH_SECONDS = 1
+_CLOSE = {"Connection": "close"}
 
 
 class _RequestRoute(APIRoute):
@@ -81,7 +82,9 @@ def create_app(webhook: Webhook, is_ready: Callable[[], bool]) -> FastAPI:
             if cluster:
                 await cluster.make_room(body)
             review = read_review(body)
-            response = Response(await handle(review, deadline), media_type="application/json")
+            # A connection's TLS buffers keep the size that a large body gave them.
+            headers = _CLOSE if len(body) > SMALL_BODY_BYTES else None
+            response = Response(await handle(review, deadline), 200, headers, "application/json")
         except BadRequestError as error:
             metrics.reviews(route, "other", "bad_request").inc()
             log("warning", "bad-request", route=route, status=error.status)
@@ -99,5 +102,5 @@ def _refusal(status: int, cause: str) -> Response:
     """In the form of a Status, whose message the API server passes on."""
     body = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": status, "message": cause}
     # Not after a 413: the rest is then read and dropped, so that a client that is still sending sees the answer.
-    headers = {"Connection": "close"} if status == 408 else None
+    headers = _CLOSE if status == 408 else None
     return Response(msgspec.json.encode(body), status, headers, "application/json")

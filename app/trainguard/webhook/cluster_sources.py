@@ -58,7 +58,8 @@ class ClusterSources:
         answers = NO_ANSWERS
         while questions := [question for question in questions_after(answers) if question not in answers]:
             failures: dict[Question[Any], str] = {}
-            found = await Answerer(self._sources, failures.__setitem__).answer(questions, deadline)
+            answerer = Answerer(self._sources, failures.__setitem__, explain=lambda error: error.summary)
+            found = await answerer.answer(questions, deadline)
             for question in questions:
                 if isinstance(question, Reference):
                     # Its rule tells the user the reason.

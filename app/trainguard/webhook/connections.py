@@ -10,8 +10,13 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 IDLE_SECONDS = 120
 # Three API servers together let 600 writes be in flight.
 MAX_CONNECTIONS = 800
+# Above this many, each new connection takes the place of one that has gone unused.
+MAX_KEPT_CONNECTIONS = 400
 MAX_HEADER_BYTES = 32 * 2**10
 _READ_BUFFER_BYTES = 16 * 2**10
+_UNUSED_SECONDS = 3
+# For the client's own end of a TLS close, which an idle one never sends.
+_CLOSING_SECONDS = 0.5
 
 
 class _WholeAnswer:
@@ -40,10 +45,8 @@ class Connection(HttpToolsProtocol):
         self._last_request, self._header_bytes = monotonic(), 0
         self._timer = self.loop.call_later(IDLE_SECONDS, self._close_if_stalled)
         transport.set_read_buffer_limits(_READ_BUFFER_BYTES)  # type: ignore[attr-defined]
-        if len(self.connections) > MAX_CONNECTIONS:
-            # If all the others are at work, that is this one.
-            idle = (c for c in self.connections if isinstance(c, Connection) and c._is_idle)
-            min(idle, key=lambda connection: connection._last_request)._abort()
+        if len(self.connections) > MAX_KEPT_CONNECTIONS:
+            self._make_room()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
@@ -65,15 +68,25 @@ class Connection(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         self._answer.flush()
-        if self.pipeline:
+        if self.transport.is_closing():
+            self._timer.cancel()
+            self._timer = self.loop.call_later(_CLOSING_SECONDS, self._abort)
+        elif self.pipeline:
             super().on_response_complete()
-        elif not self.transport.is_closing():
+        else:
             # All that uvicorn would do, but for setting a timer of its own after each answer.
             self.flow.resume_reading()
 
     @property
     def _is_idle(self) -> bool:
         return self.cycle is None or self.cycle.response_complete
+
+    def _make_room(self) -> None:
+        # If all the others are at work, the oldest idle one is this.
+        idle = (other for other in self.connections if isinstance(other, Connection) and other._is_idle)
+        oldest = min(idle, key=lambda connection: connection._last_request)
+        if len(self.connections) > MAX_CONNECTIONS or monotonic() - oldest._last_request > _UNUSED_SECONDS:
+            oldest._abort()
 
     def _close_if_stalled(self) -> None:
         """It is idle, or has sent only part of a request, or does not read its answer."""

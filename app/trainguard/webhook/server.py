@@ -13,7 +13,7 @@ from trainguard.webhook.connections import Connection
 _CONNECTION_AGE_SECONDS = 600
 # As long as the API server waits for an answer.
 _SHUTDOWN_SECONDS = 10
-# A connection's TLS buffers grow to the most that it has read at once, and never shrink.
+# What a body that waits for its turn may hold in the kernel, which counts toward the pod's memory too.
 _RECEIVE_BUFFER_BYTES = 32 * 2**10
 
 

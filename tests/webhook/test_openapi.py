@@ -1,0 +1,33 @@
+import pytest
+
+from tests.support.examples import make
+from tests.support.servers import review_of
+from tests.support.strategies import STANDARD_REVIEW
+from trainguard.webhook.openapi import AdmissionReview, Status
+
+
+def described(model, value):
+    """What is left of `value` once it has been through the model."""
+    return model.model_validate(value).model_dump(by_alias=True, exclude_unset=True)
+
+
+@pytest.mark.parametrize(("route", "key"), [("/mutate", "patch"), ("/validate", "status")])
+def test_the_example_works_and_the_model_describes_its_answer(server, route, key):
+    document = server.client.get("/openapi.json").json()
+    content = document["paths"][route]["post"]["requestBody"]["content"]["application/json"]
+    assert "request" in document["components"]["schemas"][content["schema"]["$ref"].rpartition("/")[2]]["properties"]
+    assert described(AdmissionReview, content["example"]) == content["example"]
+
+    answer = server.client.post(route, json=content["example"]).raise_for_status().json()
+    assert key in answer["response"]
+    assert described(AdmissionReview, answer) == answer
+
+
+def test_the_model_takes_real_reviews_and_refusals(server):
+    for review in (STANDARD_REVIEW, review_of(make("tf"), make("tf"))):
+        assert AdmissionReview.model_validate(review).request.object == review["request"]["object"]
+    assert Status.model_validate(server.client.post("/mutate", content="no").json()).code == 400
+
+
+def test_other_methods_and_paths_are_refused(server):
+    assert (server.status("/validate"), server.status("/docs")) == (405, 404)
