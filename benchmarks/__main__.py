@@ -2,11 +2,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import api_server, commands, load, sizes, stress
+from benchmarks import api_server, commands, load, peaks, release, sizes, stress
 
 SECTIONS = {
     "routes": load.routes,
+    "release": release.beside_the_first_release,
     "memory": api_server.memory,
+    "peaks": peaks.peaks,
     "creates": api_server.creates,
     "growth": sizes.growth,
     "stress": stress.stress,

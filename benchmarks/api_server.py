@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median, quantiles
 from time import perf_counter
 
-from benchmarks.measuring import apply_load, mebibytes
+from benchmarks.measuring import apply_load
 from tests.support.apiserver import Cluster
 from tests.support.examples import make
 from tests.support.installation import Installation
 from tests.support.strategies import STANDARD_REVIEW
+from tests.support.stress import mebibytes
 
 _JOB = STANDARD_REVIEW["request"]["object"] | {"metadata": {"generateName": "bench-"}}
 

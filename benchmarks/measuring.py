@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -29,10 +28,6 @@ class Load(NamedTuple):
 def cpu_seconds(server):
     fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def mebibytes(server, field="VmRSS"):
-    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) / 1024
 
 
 def encode(review):

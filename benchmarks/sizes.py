@@ -4,10 +4,11 @@ import resource
 from statistics import median
 from time import perf_counter
 
-from benchmarks.measuring import encode, mebibytes
+from benchmarks.measuring import encode
 from tests.support.bad_requests import BAD_REQUESTS, send_unfinished
 from tests.support.servers import Server
 from tests.support.strategies import STANDARD_REVIEW, replaced
+from tests.support.stress import mebibytes
 
 _ROLES = ("request", "object", "spec", "tfReplicaSpecs")
 

@@ -1,33 +1,82 @@
-"""Peak memory while reviews wait and connections idle."""
+"""Valid reviews in which two sizes multiply. Their cost must follow the size of the review alone."""
 
-from collections import Counter
+from time import process_time
 
-from tests.support import stress
-from tests.support.servers import Server
-from tests.support.stand_in import StandIn
+from benchmarks.measuring import encode
+from tests.support.examples import kind_of, make
+from trainguard.engine import mutate, validate
+from trainguard.policy import Policy
+from trainguard.resources.submissions import read_submission
 
-# By name: how many clients, what each sends, and how many at once.
-LOADS = {
-    "none": (1, lambda: stress.job_of(1), None),
-    "32 TrainJob updates of 5.8 MB, waiting on a read": (32, stress.large_update, None),
-    "700 TrainJobs of 20,000 values, waiting on a read": (700, stress.dense_create, None),
-    "700 reviews of 1 MB at once": (700, lambda: stress.job_of(1000), None),
-    "40 bodies of 7 MB that stop before their end": (40, lambda: stress.job_of(7000, missing=1), None),
-    "500 idle connections, each after a review of 230 kB": (500, lambda: stress.job_of(230), 4),
-    "2,000 idle connections, each after a review of 60 kB": (2000, lambda: stress.job_of(60), 4),
-    "2,000 connections that send nothing": (2000, bytes, 50),
+_GPUS = {"nvidia.com/gpu": 2}
+
+
+def long_shell_word(scale):
+    script = ["bash", "-c", f"python -c '{'x' * 1300 * scale}\U0001f600'"]
+    changes = {"main.command": script, "main.resources.limits": _GPUS}
+    return make("pytorch", {f"{role}.{k}": v for role in ("Master", "Worker") for k, v in changes.items()}), None
+
+
+def overrides(scale, targets, runtime):
+    volumes = [{"name": f"v{i}", "emptyDir": {}} for i in range(600 * scale)]
+    override = {"targetJobs": [{"name": name} for name in targets], "spec": {"volumes": volumes}}
+    return make("trainjob", {"spec.podTemplateOverrides": [override]}), runtime
+
+
+def overrides_of_one_step(scale):
+    return overrides(scale, ["node"] * 10 * scale, make("torch-runtime"))
+
+
+def overrides_of_many_steps(scale):
+    return overrides(scale, [f"node{i}" for i in range(10 * scale - 2)], many_trainer_steps(10 * scale - 2))
+
+
+def many_trainer_steps(count):
+    runtime = make("torch-runtime")
+    steps = runtime["spec"]["template"]["spec"]["replicatedJobs"]
+    steps += [steps[1] | {"name": f"node{i}"} for i in range(count)]
+    return runtime
+
+
+def sidecars_and_ports(scale):
+    job = make(
+        "pytorch", {"Worker.main.ports": [{"name": f"p{i}", "containerPort": 1 + i} for i in range(100 * scale)]}
+    )
+    sidecar = {"image": "a", "env": [{"name": "PET_LOG_DIR", "value": "/"}]}
+    pod = job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["spec"]
+    pod["containers"] += [sidecar | {"name": f"c{i}"} for i in range(40 * scale)]
+    return job, None
+
+
+def steps_and_variables(scale):
+    env = [{"name": f"V{i}", "value": "1"} for i in range(100 * scale)]
+    return make("trainjob", {"spec.trainer.env": env}), many_trainer_steps(10 * scale - 2)
+
+
+# Each with its size at 100x.
+REVIEWS = {
+    "a shell word of 130 kB": long_shell_word,
+    "60,000 volumes for 1,000 targets of one name": overrides_of_one_step,
+    "60,000 volumes for 1,000 steps": overrides_of_many_steps,
+    "4,000 sidecars beside 10,000 ports": sidecars_and_ports,
+    "10,000 variables for 1,000 trainer steps": steps_and_variables,
 }
 
 
-def peaks(folder):
-    table = [["Load", "Answers", "Peak memory, MiB"]]
-    with StandIn(folder, lambda request: request.trickle()) as hanging:
-        for name, (count, request, at_once) in LOADS.items():
-            with (
-                Server.standalone(folder, "--kubeconfig", hanging.kubeconfig) as server,
-                stress.clients(server, count, request(), at_once) as answers,
-            ):
-                statuses = Counter(answer.split()[1] for answer in answers if answer)
-                summary = ", ".join(f"{number:,} times {status}" for status, number in statuses.items())
-                table.append([name, summary or "none", f"{stress.mebibytes(server, 'VmHWM'):.0f}"])
+def cpu_seconds(job, runtime):
+    """Of both routes together."""
+    source, fetched, policy = encode(job), encode(runtime), Policy()
+    started = process_time()
+    mutate(read_submission(kind_of(job), source), policy)
+    verdict = validate(read_submission(kind_of(job), source), policy, fetched)
+    assert not verdict.denials, verdict.denials[0]
+    assert not verdict.failures
+    return process_time() - started
+
+
+def stress(_):
+    table = [["Review, at 100x", "1x, ms", "10x, ms", "100x, ms"]]
+    for name, build in REVIEWS.items():
+        times = [min(cpu_seconds(*build(scale)) for _ in range(3)) for scale in (1, 10, 100)]
+        table.append([name, *(f"{seconds * 1000:.1f}" for seconds in times)])
     return table
