@@ -30,7 +30,7 @@ def test_it_shows_the_job_after_the_mutations():
     assert job["termination"] == {"chief": {"replicaName": "Worker", "replicaIndex": 0}}
     assert job["services"] == ["demo-ps-0", "demo-worker-0", "demo-worker-1"]
     assert '"ps":["demo-ps-0.team.svc.cluster.local:2222"]' in job["pods"][0]["env"]["TF_CONFIG"]
-    assert "still run when the job ends are deleted" in job["cleanUp"]
+    assert "No pod is deleted when the job ends" in job["cleanUp"]
 
 
 def test_totals_count_what_the_scheduler_reserves():
@@ -99,3 +99,73 @@ def test_a_trainjob_without_its_runtime_cannot_be_planned():
     result = plan(make("trainjob"))
     assert result.returncode == 2
     assert "without its runtime" in result.stderr
+
+
+def launch(roles, launcher, processes, pods, rendezvous, address):
+    return locals()
+
+
+GPUS = {"limits": {"nvidia.com/gpu": 4}}
+HOSTFILE = ("hostfile", "/etc/mpi/hostfile")
+
+
+@pytest.mark.parametrize(
+    ("base", "changes", "launches"),
+    [
+        (
+            "pytorch",
+            {"Master.main.resources": GPUS, "Worker.main.resources": GPUS},
+            [launch(["Master", "Worker"], "torchrun", 12, 3, "static", "demo-master-0:23456")],
+        ),
+        (
+            "pytorch",
+            {"Master": None, "spec.elasticPolicy": {}},
+            [launch(["Worker"], "torchrun", None, 2, "c10d", "demo-worker-0:23456")],
+        ),
+        (
+            "pytorch",
+            {"Master.main.command": ["./run.sh"], "Worker.main.command": ["sh", "-c", "python a.py"]},
+            [launch(["Worker"], "python", 2, 2, "env", "demo-master-0:23456")],
+        ),
+        (
+            "jobset",
+            {"workers.main.command": ["torchrun", "--standalone", "--nproc_per_node=3", "a.py"]},
+            [launch(["workers"], "torchrun", 6, 2, "alone", None)],
+        ),
+        ("mpi-v2", {"spec.slotsPerWorker": 2}, [launch(["Launcher"], "mpirun", 2, 1, *HOSTFILE)]),
+        (
+            "mpi-v2",
+            {"spec.slotsPerWorker": 4, "spec.runLauncherAsWorker": True, "Launcher.main.command": ["mpirun", "./a"]},
+            [launch(["Launcher"], "mpirun", 12, 3, *HOSTFILE)],
+        ),
+        (
+            "mpi-v2",
+            {"spec.slotsPerWorker": 4, "Launcher.main.command": ["deepspeed", "-H", HOSTFILE[1], "a.py"]},
+            [launch(["Launcher"], "deepspeed", 8, 2, *HOSTFILE)],
+        ),
+        ("tf", {}, []),
+    ],
+)
+def test_it_shows_what_the_commands_start(base, changes, launches):
+    assert planned(make(base, changes))["launches"] == launches
+
+
+def test_the_launch_in_text():
+    job = make("trainjob", {"spec.trainer.numProcPerNode": 4})
+    line = "Launch:   node: torchrun starts 8 processes on 2 pods, to meet at demo-node-0-0.demo:29500 (static)."
+    assert line in plan(job, make("torch-runtime")).stdout.splitlines()
+
+
+def test_a_jobset():
+    job = planned(make("jobset", {"workers.replicas": 2, "spec.network.subdomain": "ring"}))
+    assert (job["distributed"], job["services"]) == (True, ["ring"])
+    assert [(pod["name"], pod["env"]["JOB_COMPLETION_INDEX"]) for pod in job["pods"]] == [
+        (f"demo-workers-{i}-{j}", j) for i in "01" for j in "01"
+    ]
+
+
+def test_totals_count_a_pods_own_resources_and_every_vendors_gpus():
+    own = {"requests": {"cpu": 3}, "limits": {"cpu": 8, "memory": "4Gi"}}
+    container = {"limits": {"cpu": 1, "amd.com/gpu": 0, "nvidia.com/gpu": 2}}
+    job = planned(make("jax", {"Worker.pod.resources": own, "Worker.main.resources": container}))
+    assert job["totals"] == {"cpus": 6, "memoryBytes": 8 * 2**30, "gpus": 4}

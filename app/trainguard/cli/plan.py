@@ -13,9 +13,11 @@ from trainguard.policy import Policy
 from trainguard.preview.as_json import MAX_PODS, listed_pod_count, plan_json
 from trainguard.preview.as_text import plan_lines
 from trainguard.preview.jobs import plan_job
+from trainguard.preview.jobsets import plan_jobset
 from trainguard.preview.plans import Plan
 from trainguard.preview.trainjobs import plan_trainjob
-from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
+from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.resources.kinds import JOBSET, RUNTIMES, TRAIN_JOB
 from trainguard.resources.operator.jobs import Job
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.text import plain, quote
@@ -71,8 +73,8 @@ def plan(
 
 
 def _stored_version(job: Manifest, stored: Sequence[Manifest], policy: Policy) -> dict[str, Any]:
-    if job.kind is TRAIN_JOB:
-        fail("--from does not apply to a TrainJob, whose size cannot change")
+    if job.kind in (TRAIN_JOB, JOBSET):
+        fail(f"--from applies only to jobs with roles, and not to a {job.kind.name}")
     for old in stored:
         if (old.kind, old.name) == (job.kind, job.name):
             return admit(old.kind, old.value, policy).stored
@@ -84,7 +86,9 @@ def _plan_of(admission: Admission, cluster_domain: str) -> Plan | None:
     if isinstance(outcome, Job):
         old = admission.submission.old
         return plan_job(outcome, cluster_domain, old if isinstance(old, Job) else None)
-    return plan_trainjob(outcome) if isinstance(outcome, ResolvedTrainJob) else None
+    if isinstance(outcome, ResolvedTrainJob):
+        return plan_trainjob(outcome)
+    return plan_jobset(outcome) if isinstance(outcome, JobSet) else None
 
 
 def _print_json(planned: Sequence[_Planned]) -> None:
@@ -92,7 +96,8 @@ def _print_json(planned: Sequence[_Planned]) -> None:
     for manifest, admission, job_plan in planned:
         if job_plan and (count := listed_pod_count(job_plan)) > MAX_PODS:
             fail(f"{quote(manifest.name)} has {count:,} pods, and JSON lists at most {MAX_PODS:,}; use --output text")
-        unknown: dict[str, Any] = {"distributed": None, "termination": None, "services": [], "roles": [], "pods": []}
+        unknown: dict[str, Any] = {"distributed": None, "termination": None}
+        unknown |= {"launches": [], "services": [], "roles": [], "pods": []}
         jobs.append(common.admission_json(admission, manifest.name) | (plan_json(job_plan) if job_plan else unknown))
     common.print_json({"jobs": jobs})
 

@@ -29,6 +29,17 @@ def plan_json(plan: Plan) -> dict[str, Any]:
             "memoryBytes": int(min(memory, _MAX_QUANTITY)),
             "gpus": gpus,
         },
+        "launches": [
+            {
+                "roles": launch.roles,
+                "launcher": launch.launcher,
+                "processes": launch.processes,
+                "pods": launch.pods,
+                "rendezvous": launch.meeting.rendezvous,
+                "address": launch.meeting.address,
+            }
+            for launch in plan.launches
+        ],
         "services": plan.shared_services + _names(own_services),
         "roles": [
             {"name": g.pods.name, "count": g.count, "retries": g.retries, "image": g.image, "command": g.command}

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from trainguard.preview.launches import ALONE, Launch
 from trainguard.preview.plans import Changes, Group, Plan, Run
 from trainguard.resources.kube.environment import FromField
 from trainguard.resources.kube.host_lists import HostList
@@ -23,6 +24,8 @@ def plan_lines(plan: Plan) -> Iterator[str]:
     yield from table([("ROLE", "PODS", "COUNT", "RESTART", "RETRIES"), *rows])
     yield ""
     own = ["one for each pod, of the same name"] if any(group.has_services for group in groups) else []
+    for i, sentence in enumerate(map(_launch, plan.launches) if plan.launches else ["not visible in the manifest"]):
+        yield printable(f"{'' if i else 'Launch:':10}{sentence}")
     yield printable(f"Services: {', '.join(plan.shared_services + own) or 'none'}")
     yield printable(f"Ending:   {plan.ending}")
     yield f"Clean-up: {plan.clean_up}"
@@ -32,6 +35,27 @@ def plan_lines(plan: Plan) -> Iterator[str]:
     if plan.changes:
         yield ""
         yield from map(printable, _changes(plan.changes))
+
+
+def _launch(launch: Launch) -> str:
+    processes, pods = launch.processes, launch.pods
+    count = "an unknown number of processes" if processes is None else f"{processes:,} process{'es' * (processes != 1)}"
+    where = "" if pods is None else f" on {counted(pods, 'pod')}"
+    return f"{', '.join(launch.roles)}: {launch.launcher} starts {count}{where}{_meeting(launch)}."
+
+
+def _meeting(launch: Launch) -> str:
+    rendezvous, address = launch.meeting
+    address = address and shorten(address, _MAX_COMMAND_LENGTH)
+    if rendezvous == ALONE:
+        return "" if launch.pods == 1 else "; each pod trains alone"
+    if rendezvous == "TF_CONFIG":
+        return "; TF_CONFIG lists the hosts"
+    if address is None:
+        return ""
+    if rendezvous == "hostfile":
+        return f"; {address} lists the hosts"
+    return f", to meet at {address}" + ("" if rendezvous in (None, "env") else f" ({rendezvous})")
 
 
 def _details(group: Group) -> Iterator[str]:

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from trainguard.preview.plans import Changes, Group, Plan, Run, retried_exits
+from trainguard.preview.launches import launches_of
+from trainguard.preview.plans import Changes, Group, Plan, Run, retried_exits, written_command
 from trainguard.resources.operator.environment import Pod, is_distributed, stale_roles
 from trainguard.resources.operator.jobs import Job, Role
 
@@ -21,6 +22,7 @@ def plan_job(job: Job, cluster_domain: str = "", old: Job | None = None) -> Plan
         termination=job.ending.as_policy() if job.ending else None,
         ending=_ending(job),
         clean_up=_clean_up(job),
+        launches=launches_of(job),
         shared_services=[job.name] if job.kind.shared_service else [],
         changes=_changes(old, job, groups, cluster_domain) if old else None,
     )
@@ -39,7 +41,7 @@ def _group(job: Job, role: Role, cluster_domain: str) -> Group:
         environment=lambda number: Pod(job, role, number, cluster_domain).environment(),
         restart_policy="Never" if policy == "ExitCode" else policy,
         retries=retried_exits(role, policy),
-        command=(*role.main.command, *role.main.args) if role.main else (),
+        command=written_command(role),
         has_services=job.kind.service_per_pod,
     )
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
+from trainguard.preview.launches import Launch
 from trainguard.resources.kube.environment import Environment
-from trainguard.resources.kube.pod_spec import Container
+from trainguard.resources.kube.pod_spec import PodSpec
+from trainguard.resources.kube.reservations import reserved, reserved_gpus
 from trainguard.resources.workloads import PodSet
 
 
@@ -62,6 +64,7 @@ class Plan:
     termination: dict[str, object] | None
     ending: str
     clean_up: str
+    launches: list[Launch]
     shared_services: list[str] = field(default_factory=list)
     changes: Changes | None = None
 
@@ -72,25 +75,21 @@ class Plan:
     @property
     def totals(self) -> Totals:
         """What the scheduler reserves if all pods run at once."""
-        cpus, memory, gpus = (
-            sum((group.count * _reserved(group.pods, measure) for group in self.groups), Decimal(0))
-            for measure in (_request("cpu"), _request("memory"), lambda c: Decimal(c.resources.gpus or 0))
+        cpus, memory = (
+            sum((group.count * _requested(group.pods.spec, name) for group in self.groups), Decimal(0))
+            for name in ("cpu", "memory")
         )
-        return Totals(cpus, memory, int(gpus))
+        return Totals(cpus, memory, sum(group.count * reserved_gpus(group.pods.spec) for group in self.groups))
 
 
-def _request(name: str) -> Callable[[Container], Decimal]:
-    return lambda c: c.resources.requested(name)
+def _requested(pod: PodSpec, name: str) -> Decimal:
+    """The pod's own request wins. Its own limit stands in only if no container asks."""
+    in_containers = reserved(pod, lambda container: container.resources.requested(name))
+    return pod.resources.requested(name) if name in pod.resources.requests or not in_containers else in_containers
 
 
-def _reserved(pods: PodSet, measure: Callable[[Container], Decimal]) -> Decimal:
-    """Init containers run one at a time before the rest, except sidecars, which keep running."""
-    sidecars = peak = Decimal(0)
-    for container in pods.spec.init_containers:
-        peak = max(peak, sidecars + measure(container))
-        if container.restart_policy == "Always":
-            sidecars += measure(container)
-    return max(peak, sum(map(measure, pods.spec.containers), sidecars))
+def written_command(pods: PodSet) -> tuple[str, ...]:
+    return (*pods.main.command, *pods.main.args) if pods.main else ()
 
 
 _RETRIES = {

@@ -9,7 +9,7 @@ from trainguard.resources.commands.budget import Budget, UnreadableError
 from trainguard.resources.commands.programs import SHELLS, Invocation, unwrap
 from trainguard.resources.commands.shell_structure import Script, SimpleCommand
 from trainguard.resources.commands.shell_tokens import Text, Word, literal
-from trainguard.resources.commands.shell_variables import ShellVariables
+from trainguard.resources.commands.shell_variables import ShellVariables, has_braces
 from trainguard.resources.commands.values import UNKNOWN, is_known
 
 _OPTION = re.compile(r"[-+][A-Za-z]+|--(?:login|noprofile|norc|posix|verbose)")
@@ -157,6 +157,7 @@ class _Shell:
             if not _NAME.fullmatch(name):
                 self.variables.forget()
                 return
+            value = UNKNOWN if has_braces(word) else value
             values.append((name, value if equals else None, self.variables.unset))
         for name, written, unset in values:
             self.variables.unset = unset

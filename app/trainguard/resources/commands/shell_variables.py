@@ -7,10 +7,16 @@ from trainguard.resources.commands.budget import Budget
 from trainguard.resources.commands.shell_tokens import Parameter, Part, Substitution, Text, Word
 from trainguard.resources.commands.values import ANY_VARIABLES, UNKNOWN, Variables
 
+_ALL_ARGUMENTS = (Parameter("@", is_quoted=True),)
 _SEPARATOR = re.compile(r"[ \t\n]+")
 _PATTERN = re.compile(r"[*?\[]")
-# Also braces, and a home folder. A lone bracket is the `test` command.
-_WRITTEN_PATTERN = re.compile(r"[*?{]|(?<![^=:])~|\[(?!\[?$)")
+# Also a home folder. A lone bracket is the `test` command.
+_WRITTEN_PATTERN = re.compile(r"[*?]|(?<![^=:])~|\[(?!\[?$)")
+
+
+def has_braces(word: Word) -> bool:
+    """To bash, and not to sh, `{a,b}` is several words."""
+    return any(isinstance(part, Text) and not part.is_quoted and "{" in part.text for part in word)
 
 
 class ShellVariables:
@@ -32,7 +38,7 @@ class ShellVariables:
         self.splits_words &= name != "IFS"
         self.budget.spend(1 + len(self.unset))
         self._unset_behind[name] = set(self.unset)
-        if not exports and (name in self.local or self.exported.get(name) is None):
+        if not exports and (name in self.local or self.exported.get(name) in (None, UNKNOWN)):
             # The image or `set -a` may have marked it for export.
             self.local[name], value = value, UNKNOWN
         else:
@@ -53,11 +59,13 @@ class ShellVariables:
 
     def text(self, word: Word) -> str:
         """The word as an assignment takes it: in one piece."""
-        pieces = [self._value(part) for part in word]
-        return "".join(pieces)
+        return "".join(map(self._value, word))
 
     def fields(self, word: Word) -> list[str]:
         """The arguments that a word becomes."""
+        if word == _ALL_ARGUMENTS and self.arguments is not None:
+            self.budget.spend(len(self.arguments), sum(map(len, self.arguments)))
+            return list(self.arguments[1:])
         fields: list[str] = []
         pieces: list[str] = []
         for piece in self._pieces(word):
@@ -66,16 +74,12 @@ class ShellVariables:
             elif pieces:
                 fields.append("".join(pieces))
                 pieces = []
-        return fields
+        return [UNKNOWN] if has_braces(word) else fields
 
     def _pieces(self, word: Word) -> Iterator[str | None]:
         """None ends a field."""
         for part in word:
-            if isinstance(part, Parameter) and part[:] == ("@", True, False) and self.arguments is not None:
-                self.budget.spend(len(self.arguments), sum(map(len, self.arguments)))
-                for position, argument in enumerate(self.arguments[1:]):
-                    yield from (None, argument) if position else (argument,)
-            elif isinstance(part, Parameter) and not part.is_quoted:
+            if isinstance(part, Parameter) and not part.is_quoted:
                 yield from self._split(self._value(part))
             elif isinstance(part, Text) and not part.is_quoted:
                 yield _WRITTEN_PATTERN.sub(UNKNOWN, part.text)
@@ -100,7 +104,7 @@ class ShellVariables:
             if part.may_assign:
                 self.forget()
             return UNKNOWN
-        value = self._parameter(part) if part.name.isidentifier() else self._argument(part.name)
+        value = self._parameter(part) if part.name.isidentifier() else self._argument(part)
         self.budget.spend(0, len(value))
         return value or (UNKNOWN if part.has_fallback else "")
 
@@ -117,10 +121,11 @@ class ShellVariables:
             self.unset.add(name)
         return UNKNOWN if value is None else value
 
-    def _argument(self, name: str) -> str:
+    def _argument(self, parameter: Parameter) -> str:
+        name = parameter.name
         if self.arguments is None:
             return UNKNOWN
-        if name in ("@", "*") and self.splits_words:
+        if (name == "*" or (name == "@" and not parameter.is_quoted)) and self.splits_words:
             self.budget.spend(len(self.arguments))
             return " ".join(self.arguments[1:])
         if name.isdecimal() and len(name) < 9:
