@@ -20,7 +20,8 @@ def beside_the_first_release(folder):
     archive = subprocess.run(["git", "archive", RELEASE, "app"], cwd=ROOT, capture_output=True)
     if archive.returncode:
         sys.exit(f"this section needs a clone that has the commit {RELEASE}")
-    tarfile.open(fileobj=BytesIO(archive.stdout)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
     with (
         Server.standalone(folder) as today,
         Server(folder, ["serve", "--cert-dir", folder], PYTHONPATH=str(folder / "app")).ready() as release,

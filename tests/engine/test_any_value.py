@@ -1,13 +1,14 @@
 """No JSON value in any position makes a rule, a mutation or a plan fail."""
 
 import json
+from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.examples import kind_of, make
 from tests.support.strategies import RICH_OBJECTS, RICH_RUNTIMES, damaged
-from trainguard.engine import admit
+from trainguard.engine import admit, judging
 from trainguard.findings import Severity
 from trainguard.policy import Policy
 from trainguard.preview.as_text import plan_lines
@@ -15,7 +16,7 @@ from trainguard.preview.jobs import plan_job
 from trainguard.preview.trainjobs import plan_trainjob
 from trainguard.resources.operator.jobs import Job
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.rules import RULES
+from trainguard.rules import RULES, rules_for
 
 EVERY_RULE = Policy(severities=dict.fromkeys(RULES, Severity.DENY))
 TRAINJOBS = [manifest for manifest in RICH_OBJECTS if manifest["kind"] == "TrainJob"]
@@ -43,3 +44,20 @@ def test_in_the_new_or_the_old_object(manifest, data):
 @given(st.sampled_from(TRAINJOBS), st.sampled_from(RICH_RUNTIMES).flatmap(damaged))
 def test_in_the_runtime(job, runtime):
     survive(kind_of(job), job, None, runtime)
+
+
+@settings(max_examples=500)
+@given(st.sampled_from(RICH_OBJECTS), st.booleans(), st.data())
+def test_the_work_that_the_engine_avoids_would_have_found_nothing(manifest, is_update, data):
+    def findings():
+        admission = admit(kind_of(manifest), new, EVERY_RULE, lambda _: runtime, manifest if is_update else None)
+        return sorted(map(str, admission.verdict.findings))
+
+    new, runtime = data.draw(st.just(manifest) | damaged(manifest)), json.dumps(make("torch-runtime")).encode()
+    expected = findings()
+    with patch.object(judging, "manifest_rules_for", with_no_short_cuts):
+        assert findings() == expected
+
+
+def with_no_short_cuts(kind):
+    return {None: [rule._replace(per_template=False) for rule in rules_for(kind) if not rule.asks]}

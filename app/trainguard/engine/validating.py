@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from trainguard.engine.judging import judge
+from trainguard.engine.judging import judge, judge_manifest
 from trainguard.engine.policies import is_left_alone, policy_in_force, policy_questions
 from trainguard.engine.subjects import reference_of, subjects_of
 from trainguard.engine.verdicts import Verdict, softened, without_silenced
@@ -46,12 +46,11 @@ def validate(
         return verdict
     policy = policy_in_force(submission, policy, answers)
     for subject in subjects_of(submission, policy, fetched, answers):
-        rules = rules_for(subject.target)
-        judge(subject, [rule for rule in rules if not rule.asks], verdict)
+        judge_manifest(subject, verdict)
         if answers:
             # The list itself, so that each of these rules also sees what those before it have found.
             informed = subject._replace(context=replace(subject.context, findings=verdict.findings))
-            judge(informed, [rule for rule in rules if rule.asks], verdict)
+            judge(informed, [rule for rule in rules_for(subject.target) if rule.asks], verdict)
         if isinstance(subject.model, ResolvedTrainJob):
             # What a runtime's author has silenced is not put to each of its users.
             verdict.findings = without_silenced(verdict.findings, subject.model.runtime.metadata)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from trainguard.findings import FieldPath, Place
 from trainguard.resources.kube.pod_spec import Container, PodTemplate, Resources
@@ -48,6 +49,16 @@ class PodSet:
         """Whether a later object can still supply this container's image and resources."""
         return False
 
+    def has_same_template(self, other: "PodSet") -> bool:
+        """Whether what is true of one's template is true of the other's."""
+        return (
+            self.template == other.template
+            and self.added_volumes == other.added_volumes
+            and self.made_by_batch_job == other.made_by_batch_job
+            and self.plugin_volumes == other.plugin_volumes
+            and self.replaced_resources == other.replaced_resources
+        )
+
     def at(self, *path: str | int) -> Place:
         return Place((*self.path, *path), (self.name,))
 
@@ -81,6 +92,12 @@ class Workload:
         self.pod_count = sum([pods.count for pods in pod_sets if pods.count > 0])
         self.containers = [(pods, container) for pods in pod_sets for container in pods.containers]
         require_at_most(MAX_CONTAINERS, len(self.containers), "containers")
+
+    @cached_property
+    def distinct(self) -> "Workload":
+        """Without each pod set that repeats the template before it, as the roles of most jobs do."""
+        others = [pods for before, pods in pairwise(self.pod_sets) if not pods.has_same_template(before)]
+        return self if len(others) + 1 >= len(self.pod_sets) else Workload(self.metadata, [self.pod_sets[0], *others])
 
     @property
     def stages(self) -> Sequence[Sequence[PodSet]]:

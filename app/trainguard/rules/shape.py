@@ -23,7 +23,8 @@ def wrong_type(unreadable: Unreadable) -> Iterator[Problem]:
 
     Fix: Correct the value. In YAML, quote strings that look like numbers or booleans.
     """
-    yield from unreadable.wrong_types
+    for problem in unreadable.wrong_types:
+        yield problem._replace(redacted="has the wrong type, or is out of range; correct it")
 
 
 @rule(OBJECT_TOO_LARGE, DENY, Unreadable)

@@ -59,7 +59,12 @@ def rdzv_conf_empty(job: Job) -> Iterator[Problem]:
         yield Problem(place, message, fix=(Edit(place.path),))
 
 
-@rule("reserved-env", WARN, *JOBS)
+def _sets_a_controller_variable(job: Job, _: object) -> bool:
+    prefixes = controller_prefixes(job)
+    return any(entry.name.startswith(prefixes) for _, container in job.distinct.containers for entry in container.env)
+
+
+@rule("reserved-env", WARN, *JOBS, when=_sets_a_controller_variable)
 def reserved_env(job: Job) -> Iterator[Problem]:
     """A container sets a variable that the controller sets to something else.
 

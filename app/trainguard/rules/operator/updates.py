@@ -8,11 +8,11 @@ from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
 from trainguard.resources.operator.environment import stale_roles
 from trainguard.resources.operator.jobs import Job
 from trainguard.resources.operator.zero_roles import returned_roles
-from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.rules.registry import DENY, WARN, is_update, rule
 from trainguard.text import plain
 
 
-@rule("role-removed", DENY, *JOBS)
+@rule("role-removed", DENY, *JOBS, when=is_update)
 def role_removed(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update removes a role that has pods.
 
@@ -30,7 +30,7 @@ def role_removed(job: Job, context: Context[Job]) -> Iterator[Problem]:
             yield Problem(job.roles_at(), message)
 
 
-@rule("removed-role-returned", DENY, *CURRENT_JOBS)
+@rule("removed-role-returned", DENY, *CURRENT_JOBS, when=is_update)
 def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update gives replicas to a role that was removed for having none.
 
@@ -51,7 +51,7 @@ def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
             yield Problem(role.at(), message, only_warns=True)
 
 
-@rule("scale-static", WARN, *jobs_where(lambda kind: kind.port))
+@rule("scale-static", WARN, *jobs_where(lambda kind: kind.port), when=is_update)
 def scale_static(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update changes the counts of a live job that cannot take on or lose members.
 
@@ -71,7 +71,7 @@ def scale_static(job: Job, context: Context[Job]) -> Iterator[Problem]:
         yield Problem(resized[0].at("replicas"), f"the running pods keep their old {variable}; {fix}")
 
 
-@rule("managed-by-changed", DENY, *CURRENT_JOBS)
+@rule("managed-by-changed", DENY, *CURRENT_JOBS, when=is_update)
 def managed_by_changed(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update changes `managedBy`.
 

@@ -26,7 +26,7 @@ _SPREAD_ACTIONS = ("DoNotSchedule", "ScheduleAnyway")
 _REFUSED = "the pod is refused"
 
 
-@rule("affinity-invalid", DENY, *WORKLOADS)
+@rule("affinity-invalid", DENY, *WORKLOADS, per_template=True)
 def affinity_invalid(workload: Workload) -> Iterator[Problem]:
     """An affinity or spread constraint has an unknown operator, the wrong number of values, a weight outside 1 to
     100, or no `topologyKey`.

@@ -16,7 +16,7 @@ from trainguard.text import nearest, plain, quote
 _STANDARD = ("cpu", "memory", "ephemeral-storage")
 
 
-@rule("resource-invalid", DENY, *WORKLOADS)
+@rule("resource-invalid", DENY, *WORKLOADS, per_template=True)
 def resource_invalid(workload: Workload) -> Iterator[Problem]:
     """A resource has an unknown name, or an amount that is negative, no quantity, or a fraction of a device.
 
@@ -49,7 +49,7 @@ def _resource_fault(name: str, quantity: str | float) -> str | None:
     return None
 
 
-@rule("request-above-limit", DENY, *WORKLOADS)
+@rule("request-above-limit", DENY, *WORKLOADS, per_template=True)
 def request_above_limit(workload: Workload) -> Iterator[Problem]:
     """A request is above its limit, or a GPU request differs from its limit.
 
@@ -76,7 +76,7 @@ def _mismatch(resources: Resources) -> str | None:
     return None
 
 
-@rule("gpu-request-without-limit", DENY, *WORKLOADS)
+@rule("gpu-request-without-limit", DENY, *WORKLOADS, per_template=True)
 def gpu_request_without_limit(workload: Workload, context: Context[Workload]) -> Iterator[Problem]:
     """A GPU or other device is requested with no limit.
 
@@ -109,7 +109,7 @@ def _unlimited_device(resources: Resources) -> str | None:
     return name and f"{plain(name)} has a request but no limit, so the pod is refused; put it under limits"
 
 
-@rule("pod-resources-invalid", DENY, *WORKLOADS)
+@rule("pod-resources-invalid", DENY, *WORKLOADS, per_template=True)
 def pod_resources_invalid(workload: Workload) -> Iterator[Problem]:
     """The pod's own `resources` name something other than cpu, memory and hugepages, or have a bad amount.
 

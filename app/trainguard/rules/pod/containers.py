@@ -72,7 +72,7 @@ def _has_default_template(workload: Workload, pods: PodSet) -> bool:
     return is_omitted and isinstance(workload, Job) and pods.name in workload.kind.template_optional
 
 
-@rule("container-name-invalid", DENY, *WORKLOADS)
+@rule("container-name-invalid", DENY, *WORKLOADS, per_template=True)
 def container_name_invalid(workload: Workload) -> Iterator[Problem]:
     """A container's name is no DNS label, or is used twice in the pod.
 
@@ -92,7 +92,7 @@ def container_name_invalid(workload: Workload) -> Iterator[Problem]:
             seen.add(container.name)
 
 
-@rule("image-missing", DENY, *WORKLOADS)
+@rule("image-missing", DENY, *WORKLOADS, per_template=True)
 def image_missing(workload: Workload) -> Iterator[Problem]:
     """A container has no image, or has white space around it.
 
@@ -111,7 +111,7 @@ def image_missing(workload: Workload) -> Iterator[Problem]:
             yield Problem(pods.container_at(container, "image"), message)
 
 
-@rule("image-invalid", WARN, *WORKLOADS)
+@rule("image-invalid", WARN, *WORKLOADS, per_template=True)
 def image_invalid(workload: Workload, context: Context[Workload]) -> Iterator[Problem]:
     """An image is not a valid reference: it has capitals in its path, say, or a placeholder.
 
@@ -126,7 +126,7 @@ def image_invalid(workload: Workload, context: Context[Workload]) -> Iterator[Pr
             yield Problem(pods.container_at(container, "image"), message)
 
 
-@rule("pull-policy-unknown", DENY, *WORKLOADS)
+@rule("pull-policy-unknown", DENY, *WORKLOADS, per_template=True)
 def pull_policy_unknown(workload: Workload) -> Iterator[Problem]:
     """`imagePullPolicy` has an unknown value.
 
@@ -140,7 +140,7 @@ def pull_policy_unknown(workload: Workload) -> Iterator[Problem]:
             yield unknown_value(place, policy, _PULL_POLICIES, "the pod is refused")
 
 
-@rule("env-invalid", DENY, *WORKLOADS)
+@rule("env-invalid", DENY, *WORKLOADS, per_template=True)
 def env_invalid(workload: Workload) -> Iterator[Problem]:
     """A variable has no name, has `=` in its name, or has both `value` and `valueFrom`.
 
@@ -159,7 +159,7 @@ def env_invalid(workload: Workload) -> Iterator[Problem]:
                 yield Problem(pods.container_at(container, "env", i), message)
 
 
-@rule("port-invalid", DENY, *WORKLOADS)
+@rule("port-invalid", DENY, *WORKLOADS, per_template=True)
 def port_invalid(workload: Workload) -> Iterator[Problem]:
     """A container port has a bad number, name or protocol, or repeats a name or a `hostPort`.
 
@@ -204,7 +204,7 @@ def _port_faults(pods: PodSet, container: Container, is_regular: bool, taken: se
         yield Problem(pods.container_at(container, "ports", i), f"{fault}, so the pod is refused; {fix}", fix=edits)
 
 
-@rule("probe-invalid", DENY, *WORKLOADS)
+@rule("probe-invalid", DENY, *WORKLOADS, per_template=True)
 def probe_invalid(workload: Workload) -> Iterator[Problem]:
     """A probe has no handler, or several.
 

@@ -16,7 +16,7 @@ _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _LABEL_FIX = 'use at most 63 letters, digits, "-", "_" and "."'
 
 
-@rule("label-invalid", DENY, *WORKLOADS)
+@rule("label-invalid", DENY, *WORKLOADS, per_template=True)
 def label_invalid(workload: Workload) -> Iterator[Problem]:
     """A pod template has a label, node selector or annotation key of an invalid form.
 
@@ -37,7 +37,7 @@ def label_invalid(workload: Workload) -> Iterator[Problem]:
                 yield Problem(pods.template_at("metadata", "annotations", key), message)
 
 
-@rule("pod-setting-invalid", DENY, *WORKLOADS)
+@rule("pod-setting-invalid", DENY, *WORKLOADS, per_template=True)
 def pod_setting_invalid(workload: Workload) -> Iterator[Problem]:
     """`dnsPolicy` has an unknown value, or `serviceAccountName` is no valid name.
 
@@ -53,7 +53,7 @@ def pod_setting_invalid(workload: Workload) -> Iterator[Problem]:
             yield Problem(pods.spec_at("serviceAccountName"), message)
 
 
-@rule("toleration-invalid", DENY, *WORKLOADS)
+@rule("toleration-invalid", DENY, *WORKLOADS, per_template=True)
 def toleration_invalid(workload: Workload) -> Iterator[Problem]:
     """A toleration has an unknown operator or effect, or parts that do not go together.
 

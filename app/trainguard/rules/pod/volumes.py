@@ -16,7 +16,7 @@ from trainguard.rules.registry import DENY, POD_MAKERS, WARN, WORKLOADS, rule
 from trainguard.text import quote
 
 
-@rule("volume-name-invalid", DENY, *WORKLOADS)
+@rule("volume-name-invalid", DENY, *WORKLOADS, per_template=True)
 def volume_name_invalid(workload: Workload) -> Iterator[Problem]:
     """A volume's name is no DNS label, is used twice, or is one that the MPIJob controller adds.
 
@@ -36,7 +36,7 @@ def volume_name_invalid(workload: Workload) -> Iterator[Problem]:
             taken.add(volume.name)
 
 
-@rule("volume-source-invalid", DENY, *WORKLOADS)
+@rule("volume-source-invalid", DENY, *WORKLOADS, per_template=True)
 def volume_source_invalid(workload: Workload) -> Iterator[Problem]:
     """A volume has several sources, or its source does not say what to mount.
 
@@ -70,7 +70,7 @@ def _unnamed_source(volume: Volume) -> str | None:
     return None
 
 
-@rule("file-mode-invalid", DENY, *WORKLOADS)
+@rule("file-mode-invalid", DENY, *WORKLOADS, per_template=True)
 def file_mode_invalid(workload: Workload) -> Iterator[Problem]:
     """A volume's `defaultMode` or `mode` is above 511, as when 644 is written for the octal 0644.
 
@@ -107,7 +107,7 @@ def _file_modes(volume: Volume) -> Iterator[tuple[FieldPath, int | None]]:
                 yield from (((*path, name, "items", i, "mode"), item.mode) for i, item in enumerate(source.items))
 
 
-@rule("mount-invalid", DENY, *WORKLOADS)
+@rule("mount-invalid", DENY, *WORKLOADS, per_template=True)
 def mount_invalid(workload: Workload) -> Iterator[Problem]:
     """A mount has no path, repeats a path, or has a `subPath` that leaves its volume.
 
@@ -127,7 +127,7 @@ def mount_invalid(workload: Workload) -> Iterator[Problem]:
             taken.add(mount.mount_path)
 
 
-@rule("mount-without-volume", WARN, *POD_MAKERS)
+@rule("mount-without-volume", WARN, *POD_MAKERS, per_template=True)
 def mount_without_volume(job: Workload, context: Context[Workload]) -> Iterator[Problem]:
     """A mount names a volume that the pod does not have.
 
