@@ -1,0 +1,113 @@
+"""Policy by namespace and limits, through a real API server with the shipped rights."""
+
+import re
+
+import pytest
+import yaml
+
+from tests.support.apiserver import warnings_of
+from tests.support.crds import small_crd
+from tests.support.examples import make
+from tests.support.installation import Installation
+from tests.support.paths import EXTERNAL
+from tests.support.processes import wait_for
+from tests.support.servers import Server, review_of
+from trainguard.resources.kinds import TRAIN_JOB
+
+CONFIG = """
+mode: audit
+exemptNamespaces: [vis*]
+termination: {activeDeadlineSeconds: 600}
+limits: {maxGpus: 16, maxDeadlineSeconds: 3600}
+namespaces:
+  - {names: [prod-*], mode: enforce}
+  - {selector: {tier: gold}, mode: enforce, limits: {maxGpus: 32}}
+"""
+MERGE = {"Content-Type": "application/merge-patch+json"}
+EIGHT = {"limits": {"nvidia.com/gpu": "8"}}
+
+
+@pytest.fixture(scope="module")
+def limited(bare_cluster):
+    installation = Installation(bare_cluster)
+    installation.exempt_seeder()
+    installation.config.write_text(CONFIG)
+    with installation.replica(behind_service=True).ready() as replica:
+        bare_cluster.replica, bare_cluster.config = replica, installation.config
+        probe = bare_cluster.new_namespace(name="prod-probe")
+        wait_for(lambda: "[max-gpus]" in bare_cluster.create(jax(9), probe, dryRun="All").text)
+        yield bare_cluster
+
+
+def jax(workers):
+    return make("jax", {"Worker.replicas": workers, "Worker.main.resources": EIGHT})
+
+
+def test_a_namespace_made_a_moment_ago_gets_its_policy(limited):
+    for _ in range(10):
+        gold = limited.new_namespace({"tier": "gold"})
+        assert "40 GPUs at once, above the limit of 32" in limited.create(jax(5), gold).text
+    assert limited.create(jax(4), gold).json()["spec"]["runPolicy"]["activeDeadlineSeconds"] == 600
+
+    audited = limited.create(jax(3), limited.new_namespace())
+    assert [w.split()[-1] for w in warnings_of(audited) if "would be denied" in w] == ["[max-gpus]"]
+    exempt = limited.create(jax(9), limited.new_namespace({"tier": "gold"}, "vision"))
+    assert (exempt.status_code, warnings_of(exempt)) == (201, [])
+
+
+def test_a_job_stored_above_a_limit_can_do_anything_but_grow(limited):
+    namespace, job = limited.new_namespace(name="prod-stored"), jax(4)
+    limited.seed(job, namespace)
+    path = limited.path(job, namespace, named=True)
+
+    def change(spec, subresource=""):
+        answer = limited.admin.patch(path + subresource, json={"spec": spec}, headers=MERGE)
+        return "admitted" if answer.status_code == 200 else re.findall(r"\d+ GPUs at once|$", answer.text)[0]
+
+    flavor = {"Worker": {"template": {"spec": {"nodeSelector": {"pool": "a"}}}}}
+    assert change({"runPolicy": {"suspend": True}}) == "admitted"
+    assert change({"runPolicy": {"suspend": False}, "jaxReplicaSpecs": flavor}) == "admitted"
+    assert change({"jaxReplicaSpecs": {"Worker": {"replicas": 5}}}) == "40 GPUs at once"
+    scales = [change({"replicas": count}, "/scale") for count in (5, 3, 4, 1, 2)]
+    assert scales == ["40 GPUs at once", "admitted", "32 GPUs at once", "admitted", "admitted"]
+
+
+def test_a_trainjob_is_judged_with_its_runtime(limited):
+    namespace = limited.new_namespace(name="prod-trainer")
+    limited.seed(make("torch-runtime", {"node.main.resources": EIGHT}), namespace)
+    assert "24 GPUs at once" in limited.create(make("trainjob", {"spec.trainer.numNodes": 3}), namespace).text
+    assert limited.create(make("trainjob"), namespace).json()["spec"]["activeDeadlineSeconds"] == 600
+
+
+def test_a_trainer_with_no_field_for_a_deadline_only_warns(limited):
+    if EXTERNAL:
+        crd = yaml.safe_load((EXTERNAL / "crds" / "trainer-v2.0.1" / "trainer.kubeflow.org_trainjobs.yaml").read_text())
+    else:
+        crd, fields = small_crd(TRAIN_JOB), ("runtimeRef", "trainer")
+        spec = {"type": "object", "properties": {key: {"x-kubernetes-preserve-unknown-fields": True} for key in fields}}
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"] = spec
+    limited.serve(TRAIN_JOB, crd)
+    namespace = limited.new_namespace(name="prod-older")
+    limited.seed(make("torch-runtime"), namespace)
+    answer = limited.create(make("trainjob"), namespace)
+    assert answer.status_code == 201, answer.text
+    assert any("cannot state one" in warning for warning in warnings_of(answer))
+
+
+def test_the_last_good_policy_outlasts_a_faulty_change(limited):
+    faulty = limited.config.with_suffix(".next")
+    faulty.write_text(CONFIG.replace("prod-*", "Prod-*"))
+    faulty.replace(limited.config)
+    (failure,) = wait_for(lambda: [line for line in limited.replica.events() if line["event"] == "config-failed"])
+    assert re.search(r'config.yaml:7:\d+: .*did you mean "prod-\*"', failure["error"])
+    assert "[max-gpus]" in limited.create(jax(3), "prod-probe").text
+
+
+def test_labels_that_cannot_be_read_leave_the_top_level_and_are_counted(limited, tmp_path):
+    (tmp_path / "config.yaml").write_text(CONFIG)
+    gold = limited.new_namespace({"tier": "gold"})
+    without_rights = limited.kubeconfig_for(limited.token_of(gold, "default"))
+    with Server.standalone(tmp_path, "--config", tmp_path / "config.yaml", "--kubeconfig", without_rights) as server:
+        response = server.review("/validate", review_of(jax(5), namespace=gold))
+        assert (response["allowed"], "above the limit of 16" in str(response["warnings"])) == (True, True)
+        assert re.search(r'trainguard_errors_total\{source="namespaces"\} [1-9]', server.metrics())
