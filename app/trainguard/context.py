@@ -1,9 +1,10 @@
 """What a rule or a mutation may know besides its subject."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
+
+import msgspec
 
 from trainguard.findings import Finding
 from trainguard.policy import Policy
@@ -17,8 +18,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Context(Generic[S_co]):
+class Context(msgspec.Struct, Generic[S_co], frozen=True, dict=True, eq=False):
     # The one in force in the namespace.
     policy: Policy
     # Empty for a cluster-wide object, and for a file that names none.
@@ -33,7 +33,10 @@ class Context(Generic[S_co]):
     # WrittenObject, get them.
     findings: Sequence[Finding] = ()
     old_source: Json | None = None
-    _derived: dict[tuple[object, object], Any] = field(default_factory=dict, repr=False, compare=False)
+    _derived: dict[tuple[object, object], Any] = {}
+
+    def replace(self, **changes: Any) -> "Context[Any]":
+        return msgspec.structs.replace(self, **changes)
 
     @cached_property
     def document(self) -> dict[str, Any]:

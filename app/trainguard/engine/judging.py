@@ -1,7 +1,6 @@
 """Running some rules on one subject, and turning their problems into findings."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, islice
 
 from trainguard.engine.blame import blame, is_in_runtime, with_runtime_defaults
@@ -83,9 +82,7 @@ def _not_stored(rule: Rule, problems: list[Problem], subject: Subject) -> list[P
     """Drop each fault that is no worse than one that the stored object has in the same role or container."""
     context = subject.context
     stored = list(
-        islice(
-            rule.problems(context.old, replace(context, old=None, referenced=None, answers=NO_ANSWERS)), MAX_PROBLEMS
-        )
+        islice(rule.problems(context.old, context.replace(old=None, referenced=None, answers=NO_ANSWERS)), MAX_PROBLEMS)
     )
     worst = {problem.place.owners: _weight(problem) for problem in sorted(stored, key=_weight)}
     # If the list was cut short, any of the new ones may be among those not seen.
@@ -101,7 +98,7 @@ def _inherited(rule: Rule, problems: list[Problem], subject: Subject) -> set[tup
     """The problems that a TrainJob would have with none of its own settings."""
     if rule.asks or not any(is_in_runtime(problem.place.path) for problem in problems):
         return set()
-    found = rule.problems(with_runtime_defaults(subject.model), replace(subject.context, old=None, answers=NO_ANSWERS))
+    found = rule.problems(with_runtime_defaults(subject.model), subject.context.replace(old=None, answers=NO_ANSWERS))
     return {(problem.place.owners, problem.message) for problem in islice(found, MAX_PROBLEMS)}
 
 

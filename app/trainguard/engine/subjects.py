@@ -62,7 +62,7 @@ def subjects_of(submission: Submission, policy: Policy, fetched: Fetched, answer
     )
     yield Subject(Scale if isinstance(new, Scale) else submission.kind or Unreadable, new, context)
     if resolved:
-        yield Subject(ResolvedTrainJob, resolved, replace(context, old=old_resolved))
+        yield Subject(ResolvedTrainJob, resolved, context.replace(old=old_resolved))
 
 
 def _unreadable(submission: Submission, policy: Policy) -> Subject:

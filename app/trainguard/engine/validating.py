@@ -1,7 +1,6 @@
 """The rules' verdict on a submission, and what they need to know first."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from trainguard.engine.judging import judge, judge_manifest
@@ -49,7 +48,7 @@ def validate(
         judge_manifest(subject, verdict)
         if answers:
             # The list itself, so that each of these rules also sees what those before it have found.
-            informed = subject._replace(context=replace(subject.context, findings=verdict.findings))
+            informed = subject._replace(context=subject.context.replace(findings=verdict.findings))
             judge(informed, [rule for rule in rules_for(subject.target) if rule.asks], verdict)
         if isinstance(subject.model, ResolvedTrainJob):
             # What a runtime's author has silenced is not put to each of its users.
