@@ -16,6 +16,10 @@ command-malformed:
   - {expect: quiet, base: tf, set: {Worker.main.command: [python, my train.py, a.py b]}}
   - {expect: quiet, base: tf, set: {Worker.main.command: [python, -W ignore, -c, import a.py ]}}
   - {expect: quiet, base: tf, set: {Worker.main.args: [python a.py]}}
+  - {expect: deny, base: tf, set: {Worker.main.command: [$(RUN)], Worker.main.env: [{name: RUN, value: python a.py}]}}
+  - {expect: quiet, base: tf, set: {Worker.main.command: [env, A-B=c -d, python, a.py]}}
+  # Katib joins a trial's words, and runs them with sh -c.
+  - {expect: quiet, base: tf, set: {Worker.main.command: [python a.py], metadata.ownerReferences: &trial [{apiVersion: kubeflow.org/v1beta1, kind: Trial}]}}
 shell-arguments-lost:
   - {expect: deny, base: pytorch, set: {Worker.main.command: [sh, -c, torchrun, train.py]}, fixed: {Worker.main.command: [sh, -c, torchrun train.py]}}
   - {expect: deny, base: tf, set: {Worker.main.command: [bash, -ec, python], Worker.main.args: [a.py, b c]}, fixed: {Worker.main.command: [bash, -ec, python a.py 'b c']}}
@@ -26,6 +30,7 @@ shell-arguments-lost:
   - {expect: quiet, base: tf, set: {Worker.main.command: [sh, -c, . ./run.sh, sh, --b]}}
   - {expect: quiet, base: tf, set: {Worker.main.command: [bash, -c, --, python a.py, bash]}}
   - {expect: quiet, base: tf, set: {Worker.main.command: [bash, run.sh, -c, python, a.py]}}
+  - {expect: quiet, base: tf, set: {Worker.main.command: [sh, -c, python, a.py], metadata.ownerReferences: *trial}}
 launcher-arguments-joined:
   - {expect: deny, base: pytorch, set: {Worker.main.command: [torchrun, --nnodes 3, train.py]}, fixed: {Worker.main.command: [torchrun, --nnodes, "3", train.py]}}
   - {expect: deny, base: trainjob, set: {spec.trainer.command: [torchrun, --rdzv_id=a --nnodes=2 a.py]}, fixed: {spec.trainer.command: [torchrun, --rdzv_id=a, --nnodes=2, a.py]}}
@@ -70,6 +75,7 @@ variable-needs-shell:
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [python, -c, "import os; os.system('echo $RANK')"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [/entrypoint.sh, --rank=$RANK]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: null, Worker.main.args: [torchrun, --node_rank=$RANK, a.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --node_rank=$RANK, a.py], metadata.ownerReferences: *trial}}
 variable-not-set:
   - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, --node_rank=$(RANK), train.py]}, says: use PET_NODE_RANK, corrected: {spec.trainer.command: [torchrun, train.py]}}
   - {expect: warn, base: trainjob, set: {spec.trainer.command: [bash, -c, 'ARGS="--master_addr $MASTER_ADDR"; torchrun $ARGS a.py']}, says: MASTER_ADDR}

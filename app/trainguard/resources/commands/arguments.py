@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from trainguard.resources.commands.values import UNKNOWN, is_known
 
-_NEGATIVE_NUMBER = re.compile(r"-[0-9.]+")
+# A negative number, or a word with a space in it, may be a value.
+_FLAG = re.compile(r"-[^0-9. ][^ ]*")
 
 
 class Syntax(NamedTuple):
@@ -91,6 +92,6 @@ def _read_flag(words: Sequence[str], position: int, syntax: Syntax) -> Flag | No
     if equals:
         return Flag(name, spelling, [value], range(position, position + 1))
     values = following[:count]
-    if len(values) < count or (values and values[0].startswith("-") and not _NEGATIVE_NUMBER.fullmatch(values[0])):
+    if len(values) < count or (values and _FLAG.fullmatch(values[0])):
         return None
     return Flag(name, spelling, values, range(position, position + 1 + count))

@@ -34,6 +34,7 @@ LAUNCHERS: dict[str, type[Launcher]] = {
 _OTHER_LAUNCHER = re.compile(
     r"torch\.distributed|deepspeed|accelerate|horovodrun|colossalai|composer|^tune$|launch|^mpi"
 )
+_VARIABLE = re.compile(r"\$[({]?(\w+)")
 _ONLY_PRINTS = (["--version"], ["-V"], ["--help"], ["-h"])
 
 
@@ -90,16 +91,15 @@ class Command:
 
     def expands(self, name: str) -> bool:
         """Whether it may use this variable's value, by the kubelet's syntax or a shell's."""
-        name = _folded(name)
-        return self.mentions(f"${name}", f"${{{name}", f"$({name})")
+        return name in self._expanded
+
+    @cached_property
+    def _expanded(self) -> set[str]:
+        return set(_VARIABLE.findall(" ".join((*self._container.command, *self._container.args))))
 
     @cached_property
     def _text(self) -> str:
-        return _folded(" ".join((*self._container.command, *self._container.args)))
-
-
-def _folded(text: str) -> str:
-    return text.lower().replace("_", "-")
+        return " ".join((*self._container.command, *self._container.args)).lower().replace("_", "-")
 
 
 class CommandReader:

@@ -9,6 +9,8 @@ from trainguard.resources.kube.pod_spec import Container
 
 _REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
 _NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
+# With more, `envFrom` counts as able to hold any name.
+_MAX_PREFIXES = 32
 
 
 def references(text: str) -> Iterator[str]:
@@ -45,7 +47,8 @@ def container_variables(container: Container, appended: Mapping[str, str], budge
     """Each entry sees only those before it, and the controller's come last."""
     budget.spend(len(container.env) // 16 + len(container.env_from))
     values: dict[str, str | None] = {}
-    variables = Variables(values, tuple({source.prefix for source in container.env_from}))
+    prefixes = {source.prefix for source in container.env_from}
+    variables = Variables(values, tuple(prefixes) if len(prefixes) <= _MAX_PREFIXES else ("",))
     for entry in container.env:
         values[entry.name] = UNKNOWN if entry.value_from else expand(entry.value, variables, budget)
     for name, value in appended.items():

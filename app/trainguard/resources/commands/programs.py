@@ -19,7 +19,6 @@ HELPERS = frozenset(
 )
 _PYTHON = re.compile(r"python[0-9.]*")
 _PYTHON_OPTION = re.compile(r"-[bBdEiIOPqRsSuvx]*(?:([cmWX])(.*))?", re.DOTALL)
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 # Each with the number of its own words that come before the program.
 _WRAPPERS = {"exec": 0, "env": 0, "time": 0, "nohup": 0, "tini": 0, "dumb-init": 0, "timeout": 1, "uv": 1, "poetry": 1}
 
@@ -42,7 +41,9 @@ class Invocation(NamedTuple):
         return file_name(self.words[0])
 
     def after(self, count: int) -> "Invocation":
-        return self._replace(words=self.words[count:], start=None if self.start is None else self.start + count)
+        return Invocation(
+            self.words[count:], self.variables, None if self.start is None else self.start + count, *self[3:]
+        )
 
 
 class PythonCall(NamedTuple):
@@ -84,12 +85,14 @@ def unwrap(invocation: Invocation) -> Invocation:
         end = position + 1 + _WRAPPERS[wrapper]
         if wrapper in ("uv", "poetry") and list(words[position + 1 : end]) != ["run"]:
             break
-        while wrapper == "env" and end < len(words) and _ASSIGNMENT.match(words[end]):
+        while wrapper == "env" and end < len(words) and "=" in words[end] and not words[end].startswith("-"):
             name, _, value = words[end].partition("=")
             assigned[name] = value
             end += 1
         end += end < len(words) and words[end] == "--"
-        if end >= len(words) or words[end].startswith("-") or re.fullmatch("-.+[^-]", words[position + 1]):
+        if end >= len(words) or any(word.startswith("-") and word != "--" for word in words[position + 1 : end + 1]):
             break
         position = end
+    if not position:
+        return invocation
     return invocation.after(position)._replace(variables=invocation.variables.changed(assigned))

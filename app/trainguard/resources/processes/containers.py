@@ -17,8 +17,20 @@ from trainguard.resources.processes.variables import appended_variables
 from trainguard.resources.trainer.runtimes import Runtime
 from trainguard.resources.workloads import PodSet, Workload
 
+_NO_CONTAINER = Container()
+_MAX_OWNERS = 16
 # Searched for in the command and args, joined by commas.
 _NOTABLE = re.compile(r"^-|[$\s]|sh,|torch|accelerate|deepspeed|mpi|orterun")
+# What a shell reads otherwise than the kubelet passes it.
+_SHELL_SYNTAX = re.compile(r"[\s'\"\\;&|<>`]|\$(?!\()")
+
+
+def is_notable(container: Container) -> bool:
+    """Whether its command or env has a variable, a space, a shell or a launcher. The rest hold no surprise."""
+    for entry in container.env:
+        if "$" in entry.value:
+            return True
+    return _NOTABLE.search(",".join(container.command + container.args)) is not None
 
 
 class Process:
@@ -53,16 +65,19 @@ class Process:
 
     @cached_property
     def command(self) -> Command:
-        if not self.container.command or self._is_run_by_flux:
+        if not self.container.command or self._is_split_again:
             return Command(self.container)
         return self._reader.read(self.container, self.variables)
 
     @property
-    def _is_run_by_flux(self) -> bool:
-        """Its script joins the words, and has a shell split them again."""
-        workload = self.workload
-        is_flux = isinstance(workload, Runtime) and workload.framework == "flux"
-        return is_flux and self.container is self.pods.main
+    def _is_split_again(self) -> bool:
+        """Flux, and Katib's metrics collectors, join the words and hand them to a shell."""
+        workload, words = self.workload, self.written
+        if isinstance(workload, Runtime) and workload.framework == "flux" and self.container is self.pods.main:
+            return True
+        if not any(owner.kind == "Trial" for owner in workload.metadata.owner_references[:_MAX_OWNERS]):
+            return False
+        return len(words) > 3 if words[:2] in (("sh", "-c"), ("bash", "-c")) else any(map(_SHELL_SYNTAX.search, words))
 
     def word_at(self, position: int) -> Place:
         """The list that holds this word of the command and args."""
@@ -101,7 +116,6 @@ class Processes:
         self._workload = workload
         self._reader = CommandReader()
         self._processes: dict[tuple[int, int], Process] = {}
-        # Those whose command or env has a variable, a space, a shell or a launcher. The rest hold no surprise.
         self.notable: list[Process] = []
         with suppress(UnreadableError):
             self.notable += self._notable()
@@ -118,12 +132,9 @@ class Processes:
 
     def _notable(self) -> Iterator[Process]:
         for pods, container in self._workload.containers:
-            if pods.gets_pods and pods.count > 0:
-                text = ",".join(container.command + container.args)
-                values = "".join([entry.value for entry in container.env])
-                if "$" in values or _NOTABLE.search(text):
-                    self._reader.budget.spend(2 + len(container.env) // 16, len(text) + len(values))
-                    yield self.of(pods, container)
-
-
-_NO_CONTAINER = Container()
+            if pods.gets_pods and pods.count > 0 and is_notable(container):
+                # Rules go over these words and values, and over each variable in them.
+                texts = [*container.command, *container.args, *(entry.value for entry in container.env)]
+                text = "".join(texts)
+                self._reader.budget.spend(2 + len(texts) // 16 + text.count("$") // 4, len(text))
+                yield self.of(pods, container)

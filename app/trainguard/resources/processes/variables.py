@@ -40,8 +40,7 @@ def _environment(workload: Workload, pods: PodSet, container: Container, number:
         return Pod(workload, pods, number).environment() if container is pods.main or is_sidecar else {}
     if not (isinstance(workload, ResolvedTrainJob) and isinstance(pods, ResolvedStep)):
         return {}
-    targets = workload.framework_policy.env_injection.targets
     if (container is pods.main or workload.framework == "mpi") and (own := step_environment(workload, pods, number)):
         return own
-    is_target = any(target.job_name == pods.name and container.name in target.container_names for target in targets)
-    return dict.fromkeys(RESERVED_VARIABLES["torch"], UNKNOWN) if is_target else {}
+    may_be_target = workload.framework_policy.env_injection.targets and container is not workload.trainer_container
+    return dict.fromkeys(RESERVED_VARIABLES["torch"], UNKNOWN) if may_be_target else {}

@@ -25,7 +25,7 @@ _MORE_ARGUMENTS = re.compile(r"\s--?[A-Za-z]|\s\S++(?<=\.py)")
 _SCRIPT_AND_MORE = re.compile(r"\S++(?<=\.py)\s")
 
 
-@rule("launcher-arguments-joined", DENY, *_KINDS)
+@rule("launcher-arguments-joined", DENY, *_KINDS, when=reading.has_notable)
 def launcher_arguments_joined(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """Several of a launcher's arguments are one word, such as the list item `--nnodes 2`.
 
@@ -64,7 +64,7 @@ def _joined_word(launcher: Launcher) -> tuple[int, bool] | None:
     return (launcher.script_position, True) if launcher.is_complete and _SCRIPT_AND_MORE.match(word) else None
 
 
-@rule("launcher-script-is-interpreter", DENY, *_KINDS)
+@rule("launcher-script-is-interpreter", DENY, *_KINDS, when=reading.has_notable)
 def launcher_script_is_interpreter(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A launcher is given `python` or a shell as its script, as in `torchrun python train.py`.
 
@@ -93,7 +93,7 @@ def launcher_script_is_interpreter(workload: Workload, context: Context[Any]) ->
             yield Problem(place, message, process.may_be_overridden or may_be_meant, fix)
 
 
-@rule("launcher-value-invalid", DENY, *_KINDS)
+@rule("launcher-value-invalid", DENY, *_KINDS, when=reading.has_notable)
 def launcher_value_invalid(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A launcher's flag that needs a number has something else.
 
@@ -119,7 +119,7 @@ def launcher_value_invalid(workload: Workload, context: Context[Any]) -> Iterato
                 yield Problem(place, shown, process.may_be_overridden, redacted=message.format("invalid"))
 
 
-@rule("torchrun-flag-unknown", WARN, *_KINDS)
+@rule("torchrun-flag-unknown", WARN, *_KINDS, when=reading.has_notable)
 def torchrun_flag_unknown(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """torchrun is given a flag that it does not have.
 
@@ -139,7 +139,7 @@ def torchrun_flag_unknown(workload: Workload, context: Context[Any]) -> Iterator
             yield Problem(place, message.format(quote(spelling)), redacted=message.format("of this name"))
 
 
-@rule("launcher-flag-after-script", WARN, *_KINDS)
+@rule("launcher-flag-after-script", WARN, *_KINDS, when=reading.has_notable)
 def launcher_flag_after_script(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A launcher's flag comes after the script.
 

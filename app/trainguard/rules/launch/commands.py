@@ -41,7 +41,7 @@ def _has_space(text: str) -> bool:
     return bool(re.search(r"\s", text))
 
 
-@rule("command-malformed", DENY, *WORKLOADS)
+@rule("command-malformed", DENY, *WORKLOADS, when=reading.has_notable)
 def command_malformed(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """`command` starts with a flag, or has a whole command line in one list item.
 
@@ -95,7 +95,7 @@ def _is_script_and_more(word: str) -> bool:
     return bool(_SCRIPT_AND_MORE.match(word) or _OPTION_AND_MORE.match(word))
 
 
-@rule("shell-arguments-lost", DENY, *WORKLOADS)
+@rule("shell-arguments-lost", DENY, *WORKLOADS, when=reading.has_notable)
 def shell_arguments_lost(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """Words follow the script of `sh -c`, and the script never reads them.
 

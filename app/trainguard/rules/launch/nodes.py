@@ -71,10 +71,11 @@ def torchrun_standalone(workload: Workload, context: Context[Any]) -> Iterator[P
         least, flag = settings.node_range[0], node.launcher.flags.get("standalone")
         place, name = _place(node, settings.standalone), settings.standalone.source
         if least > 1:
+            is_read = isinstance(node.launcher, Torchrun) and bool(flag or node.launcher.reads_variables)
             has_address = any(v in node.process.appended for v in ("PET_MASTER_ADDR", "PET_RDZV_ENDPOINT"))
             fix = node.process.replacing_in(node.launcher.invocation, flag.span, []) if flag and has_address else ()
             message = f"with {name} each pod waits alone for {least} nodes ({settings.nnodes.source}), then fails"
-            yield Problem(place, f"{message}; remove it", only_warns=not isinstance(node.launcher, Torchrun), fix=fix)
+            yield Problem(place, f"{message}; remove it", only_warns=not is_read, fix=fix)
         elif group.size > 1:
             message = f"with {name} each of the {group.size} pods trains a model of its own"
             yield Problem(place, f"{message}; remove it and any --nnodes, or use one pod", only_warns=True)

@@ -6,7 +6,7 @@ from typing import Any
 from trainguard.context import Context
 from trainguard.resources.commands.launchers import Launcher
 from trainguard.resources.kinds import JOBSET, PYTORCH_JOB
-from trainguard.resources.processes.containers import Process, Processes
+from trainguard.resources.processes.containers import Process, Processes, is_notable
 from trainguard.resources.processes.groups import Group, Node, groups_of
 from trainguard.resources.processes.mpi import MpiJob, mpi_job
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
@@ -14,6 +14,11 @@ from trainguard.resources.workloads import Workload
 
 # The subjects whose pods may form one PyTorch group.
 TORCH_JOBS = (PYTORCH_JOB, JOBSET, ResolvedTrainJob)
+
+
+def has_notable(workload: Workload, _: Context[Any]) -> bool:
+    """The condition of every rule that looks only at notable processes."""
+    return any(is_notable(container) for _, container in workload.distinct.containers)
 
 
 def processes(workload: Workload, context: Context[Any]) -> Processes:

@@ -16,7 +16,11 @@ _STAND_IN = "\x01"
 def split_word(process: Process, position: int) -> tuple[Edit, ...]:
     """The edits that split this item of the command and args, unless it needs a shell."""
     words = _words(process.written[position])
-    return process.replacing(range(position, position + 1), words) if words else ()
+    return (
+        process.replacing(range(position, position + 1), words)
+        if words not in ([], [process.written[position]])
+        else ()
+    )
 
 
 def _words(written: str) -> list[str]:

@@ -49,12 +49,17 @@ def mpi_worker_without_sshd(job: Job | ResolvedTrainJob, context: Context[Any]) 
         return
     elif setting:
         message = "this also replaces the workers' sshd, so the launcher reaches none"
-        is_certain = mpi.has_remote_ranks and len(workers.pods.spec.containers) == 1
+        # A job of one node may do without its workers, and a sidecar may run sshd.
+        is_certain = mpi.has_remote_ranks and _has_several_nodes(job) and len(workers.pods.spec.containers) == 1
         advice = "use a runtime that labels only its launcher trainer"
         yield Problem(at("spec", "trainer", setting), f"{message}; {advice}", only_warns=not is_certain)
     else:
         advice = "remove command and args" if isinstance(job, Job) else "run /usr/sbin/sshd -De"
         yield Problem(workers.word_at(0), f"these workers start no sshd, so mpirun cannot reach them; {advice}", True)
+
+
+def _has_several_nodes(job: Job | ResolvedTrainJob) -> bool:
+    return isinstance(job, ResolvedTrainJob) and (job.trainer.num_nodes or 1) > 1
 
 
 def _setting_that_reaches(job: Job | ResolvedTrainJob, workers: Process) -> str | None:

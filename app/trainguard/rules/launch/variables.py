@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from trainguard.context import Context
@@ -52,7 +53,7 @@ def _short(name: str) -> str:
     return plain(name[:32])
 
 
-@rule("variable-needs-shell", DENY, *WORKLOADS)
+@rule("variable-needs-shell", DENY, *WORKLOADS, when=reading.has_notable)
 def variable_needs_shell(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A command that no shell runs has `$NAME` or `${NAME}`.
 
@@ -115,7 +116,7 @@ def _fatal_flag(launcher: Launcher) -> int | None:
     return None if position is None else (launcher.invocation.start or 0) + position
 
 
-@rule("variable-not-set", WARN, *POD_MAKERS)
+@rule("variable-not-set", WARN, *POD_MAKERS, when=reading.has_notable)
 def variable_not_set(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A command uses a variable that neither its `env` nor the controller sets.
 
@@ -126,7 +127,7 @@ def variable_not_set(workload: Workload, context: Context[Any]) -> Iterator[Prob
     """
     for process in reading.processes(workload, context).notable:
         command = process.command
-        unset = [(i, name) for i, word in enumerate(process.written) for name in _unset_references(process, i, word)]
+        unset = list(islice(_unset_references(process), 1))
         if command.shell and command.main:
             unset += [(command.shell.position, name) for name in sorted(command.main.unset) if is_launch_variable(name)]
         if unset:
@@ -139,20 +140,18 @@ def variable_not_set(workload: Workload, context: Context[Any]) -> Iterator[Prob
             )
 
 
-def _unset_references(process: Process, position: int, word: str) -> Iterator[str]:
-    if "$(" not in word:
-        return
-    # To a shell, `$(NAME)` is a command. It may be the image's entrypoint, or come later in the list.
-    command = process.command
-    may_be_script = command.main is None or command.shell or "-c" in process.written[:position]
-    for name in references(word):
-        is_likely = not may_be_script and name.isupper() and not _SERVICE_LINK.search(name)
-        if (is_likely or is_launch_variable(name)) and not process.variables.may_have(name):
-            yield name
-            return
+def _unset_references(process: Process) -> Iterator[tuple[int, str]]:
+    # To a shell, `$(NAME)` is a command. The shell may be the image's entrypoint, or come later in the list.
+    may_be_script = process.command.main is None or process.command.shell is not None
+    for position, word in enumerate(process.written):
+        may_be_script |= word == "-c"
+        for name in references(word) if "$(" in word else ():
+            is_likely = not may_be_script and name.isupper() and not _SERVICE_LINK.search(name)
+            if (is_likely or is_launch_variable(name)) and not process.variables.may_have(name):
+                yield position, name
 
 
-@rule("env-not-expanded", WARN, *WORKLOADS)
+@rule("env-not-expanded", WARN, *WORKLOADS, when=reading.has_notable)
 def env_not_expanded(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A value in `env` refers to a variable in a way that keeps the text.
 
@@ -188,8 +187,9 @@ def _late_reference(process: Process, position: int, first: dict[str, int]) -> I
             cause, advice = "is not set", "set it above, or remove it"
         else:
             continue
-        message = f"$({_short(name)}) stays as text, since the variable {cause}; {advice}"
-        yield Problem(process.pods.container_at(process.container, "env", position), message)
+        place, fault = process.pods.container_at(process.container, "env", position), f"the variable {cause}; {advice}"
+        message = f"$({_short(name)}) stays as text, since {fault}"
+        yield Problem(place, message, redacted=f"a reference stays as text, since {fault}")
         return
 
 
@@ -205,6 +205,7 @@ def _shell_reference(process: Process, position: int, first: dict[str, int]) -> 
     fix: tuple[Edit, ...] = ()
     advice = "export the variable in a shell instead"
     if all(first.get(other, position) < position for other in _shell_names(entry.value)):
-        advice, value = f"write $({_short(name)})", _for_the_kubelet(entry.value, process)
+        advice, value = "write $({0})", _for_the_kubelet(entry.value, process)
         fix = (Edit((*place.path, "value"), value),) if value != entry.value else ()
-    yield Problem(place, f"${_short(name)} stays as text, since no shell reads env; {advice}", fix=fix)
+    message = f"${{0}} stays as text, since no shell reads env; {advice}"
+    yield Problem(place, message.format(_short(name)), fix=fix, redacted=message.format("NAME"))
