@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support.examples import kind_of, make
 from tests.support.strategies import RICH_OBJECTS, RICH_RUNTIMES, damaged
-from trainguard.engine import admit, judging
+from trainguard.engine import admit, validating
 from trainguard.findings import Severity
 from trainguard.policy import Policy
 from trainguard.preview.as_text import plan_lines
@@ -55,9 +55,9 @@ def test_the_work_that_the_engine_avoids_would_have_found_nothing(manifest, is_u
 
     new, runtime = data.draw(st.just(manifest) | damaged(manifest)), json.dumps(make("torch-runtime")).encode()
     expected = findings()
-    with patch.object(judging, "manifest_rules_for", with_no_short_cuts):
+    with patch.object(validating, "rules_that_fire", every_rule):
         assert findings() == expected
 
 
-def with_no_short_cuts(kind):
-    return {None: [rule._replace(per_template=False) for rule in rules_for(kind) if not rule.asks]}
+def every_rule(subject):
+    return [rule for rule in rules_for(subject.target) if not rule.asks]

@@ -1,7 +1,7 @@
 """Running some rules on one subject, and turning their problems into findings."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from trainguard.engine.blame import blame, is_in_runtime, with_runtime_defaults
 from trainguard.engine.subjects import Subject
@@ -10,52 +10,27 @@ from trainguard.findings import Finding, Problem, Severity
 from trainguard.resources.operator.jobs import Job
 from trainguard.resources.questions import NO_ANSWERS
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.workloads import Workload
 from trainguard.rules import Rule
-from trainguard.rules.registry import IGNORE, Condition, manifest_rules_for
 
 # A rule stops here, so that an object with very many faults costs little more than a sound one.
 MAX_PROBLEMS = 1_000
 
 
-def judge_manifest(subject: Subject, verdict: Verdict) -> None:
-    """Runs the rules that need no cluster."""
-    for condition, rules in manifest_rules_for(subject.target).items():
-        if condition is None or _may_hold(condition, subject):
-            judge(subject, rules, verdict)
-
-
 def judge(subject: Subject, rules: Iterable[Rule], verdict: Verdict) -> None:
     _, model, context = subject
-    severities = context.policy.severities
-    # Only the workload itself was rehearsed.
-    templates = model.distinct if isinstance(model, Workload) and not context.answers else model
     for rule in rules:
-        severity = severities.get(rule.id, rule.severity)
-        if severity is IGNORE:
+        severity = context.policy.severities.get(rule.id, rule.severity)
+        if severity is Severity.IGNORE:
             continue
         try:
-            # Nearly every rule finds nothing, and then this is all that it costs.
-            tried = templates if rule.per_template else model
-            found = iter(rule.check(tried, context) if rule.takes_context else rule.check(tried))
-            if (first := next(found, None)) is None:
-                continue
-            found = chain([first], found) if tried is model else rule.problems(model, context)
-            problems = list(islice(found, MAX_PROBLEMS))
-            verdict.is_partial |= len(problems) == MAX_PROBLEMS
-            verdict.findings.extend(_findings(rule, severity, problems, subject))
+            if problems := list(islice(rule.problems(model, context), MAX_PROBLEMS)):
+                verdict.is_partial |= len(problems) == MAX_PROBLEMS
+                verdict.findings.extend(_findings(rule, severity, problems, subject))
         except Exception as error:
             verdict.failures.append(Failure(rule.id, error))
             if severity is Severity.DENY and _may_deny(rule, subject) and not rule.asks:
                 message = "could not be checked, because of a bug in this rule; tell your platform team"
                 verdict.findings.append(Finding(rule.id, severity, ("spec",), message))
-
-
-def _may_hold(condition: Condition, subject: Subject) -> bool:
-    try:
-        return bool(condition(subject.model, subject.context))
-    except Exception:
-        return True  # a bug here must not turn rules off
 
 
 def _may_deny(rule: Rule, subject: Subject) -> bool:

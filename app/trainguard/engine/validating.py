@@ -3,8 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from trainguard.engine.judging import judge, judge_manifest
+from trainguard.engine.judging import judge
 from trainguard.engine.policies import is_left_alone, policy_in_force, policy_questions
+from trainguard.engine.screening import rules_that_fire
 from trainguard.engine.subjects import reference_of, subjects_of
 from trainguard.engine.verdicts import Verdict, softened, without_silenced
 from trainguard.findings import Severity
@@ -45,7 +46,7 @@ def validate(
         return verdict
     policy = policy_in_force(submission, policy, answers)
     for subject in subjects_of(submission, policy, fetched, answers):
-        judge_manifest(subject, verdict)
+        judge(subject, rules_that_fire(subject), verdict)
         if answers:
             # The list itself, so that each of these rules also sees what those before it have found.
             informed = subject._replace(context=subject.context.replace(findings=verdict.findings))

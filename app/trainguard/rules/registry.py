@@ -1,6 +1,6 @@
 """How a function becomes a rule."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from inspect import Parameter, signature
 from typing import Any, NamedTuple, TypeVar
@@ -72,7 +72,6 @@ def rule(
             rule_id, severity, kinds, check, len(required) > 1, asks, judges_updates, when, per_template
         )
         rules_for.cache_clear()
-        manifest_rules_for.cache_clear()
         return check
 
     return register
@@ -81,16 +80,6 @@ def rule(
 @cache
 def rules_for(kind: Target) -> tuple[Rule, ...]:
     return tuple(entry for entry in RULES.values() if kind in entry.kinds)
-
-
-@cache
-def manifest_rules_for(kind: Target) -> Mapping[Condition | None, Sequence[Rule]]:
-    """Those that need no cluster, by the condition that they share."""
-    groups: dict[Condition | None, list[Rule]] = {}
-    for entry in rules_for(kind):
-        if not entry.asks:
-            groups.setdefault(entry.when, []).append(entry)
-    return groups
 
 
 def is_update(_: object, context: Context[Any]) -> bool:
