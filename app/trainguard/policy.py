@@ -23,6 +23,10 @@ class Limits:
     allowed_registries: tuple[str, ...] = ()
     required_labels: tuple[str, ...] = ()
 
+    @cached_property
+    def is_set(self) -> bool:
+        return self != Limits()
+
 
 @dataclass(frozen=True)
 class NamespacePolicy:

@@ -12,7 +12,7 @@ from tests.support.installation import Installation
 from tests.support.paths import EXTERNAL
 from tests.support.processes import wait_for
 from tests.support.servers import Server, review_of
-from trainguard.resources.kinds import TRAIN_JOB
+from trainguard.resources.kinds import TRAIN_JOB, TRAINING_RUNTIME
 
 CONFIG = """
 mode: audit
@@ -41,6 +41,17 @@ def limited(bare_cluster):
 
 def jax(workers):
     return make("jax", {"Worker.replicas": workers, "Worker.main.resources": EIGHT})
+
+
+def older_crd(kind):
+    """As in Trainer 2.0."""
+    if EXTERNAL:
+        text = (EXTERNAL / "crds" / "trainer-v2.0.1" / f"{kind.group}_{kind.plural}.yaml").read_text()
+        return yaml.load(text, yaml.CSafeLoader)
+    crd, names = small_crd(kind), ("runtimeRef", "trainer", "mlPolicy", "template")
+    spec = {"type": "object", "properties": {name: {"x-kubernetes-preserve-unknown-fields": True} for name in names}}
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"] = spec
+    return crd
 
 
 def test_a_namespace_made_a_moment_ago_gets_its_policy(limited):
@@ -80,17 +91,13 @@ def test_a_trainjob_is_judged_with_its_runtime(limited):
 
 
 def test_a_trainer_with_no_field_for_a_deadline_only_warns(limited):
-    if EXTERNAL:
-        crd = yaml.safe_load((EXTERNAL / "crds" / "trainer-v2.0.1" / "trainer.kubeflow.org_trainjobs.yaml").read_text())
-    else:
-        crd, fields = small_crd(TRAIN_JOB), ("runtimeRef", "trainer")
-        spec = {"type": "object", "properties": {key: {"x-kubernetes-preserve-unknown-fields": True} for key in fields}}
-        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"] = spec
-    limited.serve(TRAIN_JOB, crd)
+    for kind in (TRAIN_JOB, TRAINING_RUNTIME):
+        limited.serve(kind, older_crd(kind))
     namespace = limited.new_namespace(name="prod-older")
-    limited.seed(make("torch-runtime"), namespace)
+    # The real schema has this as its default.
+    limited.seed(make("torch-runtime", {} if EXTERNAL else {"spec.mlPolicy.torch.numProcPerNode": "auto"}), namespace)
     answer = limited.create(make("trainjob"), namespace)
-    assert answer.status_code == 201, answer.text
+    assert "activeDeadlineSeconds" not in answer.raise_for_status().json()["spec"]
     assert any("cannot state one" in warning for warning in warnings_of(answer))
 
 

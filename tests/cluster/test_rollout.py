@@ -93,7 +93,7 @@ def test_from_nothing_to_enforcing(reader):
     assert "namespaces[0] laid over the top level.\nmode: enforce" in reader.run_next().stdout
     reader.wait_until(vision="denied", speech="warned")
     denied = reader.run_next(check=False)
-    assert (denied.returncode, "denied the request" in denied.stderr) == (1, True)
+    assert (denied.returncode, "[required-container]" in denied.stderr) == (1, True), denied.stderr
 
     reader.run_next()
     reader.wait_until(vision="denied", speech="denied", sandbox_1="warned")

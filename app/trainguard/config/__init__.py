@@ -1,7 +1,7 @@
 """Reading the --config file."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -87,7 +87,7 @@ def _overlaid(base: Policy, settings: Settings) -> Policy:
         audit=settings.mode == "audit" if settings.mode else base.audit,
         severities={name: Severity(level) for name, level in _merged(base.severities, settings.rules or {}).items()},
         run_policy={name: value for name, value in _merged(base.run_policy, termination).items() if value != "auto"},
-        limits=Limits(**_merged(vars(base.limits), limits)),
+        limits=Limits(**_merged(asdict(base.limits), limits)),
     )
 
 

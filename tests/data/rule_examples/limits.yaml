@@ -62,6 +62,10 @@ max-deadline:
   - {expect: quiet, base: trainjob, config: *hour, runtimeSet: &every {node.template.spec.activeDeadlineSeconds: 60, dataset-initializer.template.spec.activeDeadlineSeconds: 60}}
   - {expect: quiet, base: trainjob, config: *hour, runtimeSet: *every, set: {spec.activeDeadlineSeconds: 7200}}
   - {expect: warn, base: trainjob, config: *hour, runtimeSet: {spec.mlPolicy.torch.numProcPerNode: auto}, says: cannot state one}
+  - {expect: warn, base: trainjob, config: *default, runtimeSet: &older {spec.mlPolicy.torch.numProcPerNode: auto}, says: cannot state one}
+  - {expect: warn, base: trainjob, config: *audited, runtimeSet: *older, says: cannot state one}
+  - {expect: quiet, base: trainjob, config: *default, runtimeSet: {<<: [*older, *every]}}
+  - {expect: quiet, base: trainjob, config: *default, runtimeSet: *older, old: {spec.suspend: true}}
   - {expect: warn, base: trainjob, config: *hour, set: {spec.podTemplateOverrides: [{targetJobs: [{name: node}]}]}}
   - {expect: quiet, base: trainjob, config: *hour, runtime: unread}
   - {expect: deny, base: trainjob, config: *hour, runtime: unread, set: {spec.activeDeadlineSeconds: 7200}}

@@ -10,7 +10,7 @@ from trainguard.resources.jobset.jobsets import JobSet
 from trainguard.resources.operator.jobs import Job
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.resources.trainer.trainjobs import TrainJob
-from trainguard.rules.limits.subjects import LIMITED, is_judged_with_runtime
+from trainguard.rules.limits.subjects import LIMITED, has_limits, is_judged_with_runtime
 from trainguard.rules.registry import DENY, rule
 
 _FIELD = "activeDeadlineSeconds"
@@ -23,7 +23,7 @@ class _Deadline(NamedTuple):
     place: Place
 
 
-@rule("max-deadline", DENY, *LIMITED, judges_updates=True)
+@rule("max-deadline", DENY, *LIMITED, judges_updates=True, when=has_limits)
 def max_deadline(job: _Timed, context: Context[_Timed]) -> Iterator[Problem]:
     """A job has no deadline, or a longer one than `limits.maxDeadlineSeconds` allows.
 
@@ -36,16 +36,20 @@ def max_deadline(job: _Timed, context: Context[_Timed]) -> Iterator[Problem]:
     limit = context.policy.limits.max_deadline_seconds
     if limit is None or is_judged_with_runtime(job, context):
         return
-    default = _default(job, context)
-    # Audit mode does not write the default, and must not report a denial that enforcing would not make.
-    seconds, place = _deadline(job, default if context.policy.audit else None)
-    if seconds <= limit or (context.old is not None and seconds <= _deadline(context.old).seconds):
+    old, own, default = context.old, _own_seconds(job), _default(job, context)
+    if remedy := _if_it_cannot_state_one(job, default):
+        own = None
+    elif own is None and context.policy.audit:
+        # Audit mode does not write the default, and must not report a denial that enforcing would not make.
+        own = default
+    seconds, place = _deadline(job, own)
+    if seconds <= limit or (old is not None and seconds <= _deadline(old, _own_seconds(old)).seconds):
         return
     if seconds == inf and isinstance(job, TrainJob):
         return  # its runtime could not be read, and may have one
 
     the_limit = f"the limit of {limit:,} s (maxDeadlineSeconds)"
-    if remedy := _if_it_cannot_state_one(job, context, default):
+    if remedy:
         state = "has no deadline" if seconds == inf else f"may run for {seconds:,} s"
         yield Problem(
             at("spec"), f"the job {state}, and cannot state one within {the_limit}; {remedy}", only_warns=True
@@ -58,12 +62,11 @@ def max_deadline(job: _Timed, context: Context[_Timed]) -> Iterator[Problem]:
         yield Problem(place, f"{whose} deadline of {seconds:,} s is above {the_limit}; set a shorter one")
 
 
-def _deadline(job: _Timed, default: int | None = None) -> _Deadline:
+def _deadline(job: _Timed, own: int | None) -> _Deadline:
     """The earlier of the job's own and that of its Job templates, or else where to set one."""
     deadlines = []
     if place := _own_field(job):
-        own = _own_seconds(job)
-        deadlines.append(_Deadline((default or inf) if own is None else own, place))
+        deadlines.append(_Deadline(inf if own is None else own, place))
     if isinstance(job, JobSet):
         steps = [(step.written.template.spec.active_deadline_seconds, step) for step in job.steps if step.count > 0]
         each = [_Deadline(inf if s is None else s, step.at("template", "spec", _FIELD)) for s, step in steps]
@@ -90,20 +93,18 @@ def _default(job: _Timed, context: Context[_Timed]) -> int | None:
     """What the mutation writes, in enforce mode, if this job leaves the field unset."""
     policy, default = context.policy, context.policy.run_policy.get(_FIELD)
     is_on = policy.severities.get("default-termination-policy") is not Severity.IGNORE
-    has_field = _own_field(job) and not (isinstance(job, Job) and job.kind.legacy)
     # An update gains no default, but one that it drops is put back.
     applies = context.old is None or _own_seconds(context.old) == default
-    return default if isinstance(default, int) and is_on and has_field and applies else None
+    return default if isinstance(default, int) and is_on and _own_field(job) and applies else None
 
 
-def _if_it_cannot_state_one(job: _Timed, context: Context[_Timed], default: int | None) -> str | None:
+def _if_it_cannot_state_one(job: _Timed, default: int | None) -> str | None:
     if isinstance(job, Job):
         return "move it to a current kind" if job.kind.legacy else None
-    if not isinstance(job, ResolvedTrainJob) or _own_seconds(job) is not None:
-        return None
-    # The API server drops the default from a TrainJob whose schema has no such field.
-    was_pruned = default is not None and context.old is None and not context.policy.audit
-    return "set one in its runtime's Job templates" if was_pruned or _predates_deadlines(job) else None
+    # The default is still there during validation. The API server prunes it only when it stores the object.
+    if isinstance(job, ResolvedTrainJob) and _own_seconds(job) in (None, default) and _predates_deadlines(job):
+        return "set one in its runtime's Job templates"
+    return None
 
 
 def _predates_deadlines(resolved: ResolvedTrainJob) -> bool:

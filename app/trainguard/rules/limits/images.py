@@ -7,14 +7,14 @@ from trainguard.findings import Place, Problem, at
 from trainguard.resources.kube.images import is_from, repository
 from trainguard.resources.trainer.trainjobs import TrainJob
 from trainguard.resources.workloads import Workload
-from trainguard.rules.limits.subjects import LIMITED, is_judged_with_runtime
+from trainguard.rules.limits.subjects import LIMITED, has_limits, is_judged_with_runtime
 from trainguard.rules.registry import DENY, rule
 from trainguard.text import listing, quote
 
 _Pulling = Workload | TrainJob
 
 
-@rule("allowed-registries", DENY, *LIMITED, judges_updates=True)
+@rule("allowed-registries", DENY, *LIMITED, judges_updates=True, when=has_limits)
 def allowed_registries(job: _Pulling, context: Context[_Pulling]) -> Iterator[Problem]:
     """An image comes from outside `limits.allowedRegistries`.
 

@@ -7,14 +7,20 @@ from trainguard.findings import Problem, at
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.resources.trainer.trainjobs import TrainJob
 from trainguard.resources.workloads import Workload
-from trainguard.rules.limits.subjects import LIMITED
+from trainguard.rules.limits.subjects import LIMITED, has_limits
 from trainguard.rules.registry import DENY, rule
 from trainguard.text import quote
 
 _Labelled = Workload | TrainJob
 
 
-@rule("required-labels", DENY, *(target for target in LIMITED if target is not ResolvedTrainJob), judges_updates=True)
+@rule(
+    "required-labels",
+    DENY,
+    *(target for target in LIMITED if target is not ResolvedTrainJob),
+    judges_updates=True,
+    when=has_limits,
+)
 def required_labels(job: _Labelled, context: Context[_Labelled]) -> Iterator[Problem]:
     """A job lacks one of `limits.requiredLabels`.
 

@@ -17,7 +17,7 @@ from trainguard.resources.operator.scales import Scale
 from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.resources.trainer.trainjobs import TrainJob
 from trainguard.resources.workloads import PodSet, Workload
-from trainguard.rules.limits.subjects import LIMITED, is_judged_with_runtime
+from trainguard.rules.limits.subjects import LIMITED, has_limits, is_judged_with_runtime
 from trainguard.rules.registry import DENY, rule
 from trainguard.text import counted
 
@@ -38,7 +38,7 @@ _GPUS = _Measure("GPU", "maxGpus", "use fewer pods, or fewer GPUs in each", rese
 _PODS = _Measure("pod", "maxPods", "use fewer pods", lambda _: 1)
 
 
-@rule("max-gpus", DENY, *LIMITED, Scale, judges_updates=True)
+@rule("max-gpus", DENY, *LIMITED, Scale, judges_updates=True, when=has_limits)
 def max_gpus(subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
     """A job has more GPUs than `limits.maxGpus` allows.
 
@@ -50,7 +50,7 @@ def max_gpus(subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
     return _over(context.policy.limits.max_gpus, _GPUS, subject, context)
 
 
-@rule("max-pods", DENY, *LIMITED, Scale, judges_updates=True)
+@rule("max-pods", DENY, *LIMITED, Scale, judges_updates=True, when=has_limits)
 def max_pods(subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
     """A job has more pods than `limits.maxPods` allows.
 
