@@ -1,7 +1,9 @@
 """What `kubectl describe` shows of an admitted object, and what logs and Events must not hold."""
 
+import asyncio
 import json
 import re
+from collections import Counter
 
 import pytest
 
@@ -9,6 +11,10 @@ from tests.support.apiserver import warnings_of
 from tests.support.examples import make, role
 from tests.support.installation import Installation
 from tests.support.processes import wait_for
+from trainguard.cluster import events
+from trainguard.cluster.api import Api
+from trainguard.findings import Finding, Severity
+from trainguard.resources.kinds import TF_JOB
 
 WARNED = {"Evaluater": role()}
 ZERO = {"PS.replicas": 0}
@@ -48,7 +54,7 @@ def settle(cluster):
 def test_describe_shows_each_warning_once_however_often_the_file_is_applied(cluster, namespace):
     job = make("tf", ZERO | WARNED)
     stored = cluster.create(job, namespace).raise_for_status().json()
-    before = wait_for(lambda: len(events := events_of(cluster, stored)) == 2 and events)
+    before = wait_for(lambda: len(posted := events_of(cluster, stored)) == 2 and posted)
     shown = cluster.kubectl("-n", namespace, "describe", "tfjob", "demo").stdout
     assert re.search(r'Warning +StripZeroReplicas .* trainguard .*"PS".*\[strip-zero-replicas\]\n', shown)
     assert re.search(r"Warning .*Evaluater.*\[[a-z-]+\]\n", shown)
@@ -125,6 +131,24 @@ def test_what_is_not_stored_gets_no_event(cluster, namespace):
     assert cluster.admin.get(f"/api/v1/namespaces/{namespace}/events").json()["items"] == []
 
 
+def test_the_queue_posts_only_about_what_was_stored_and_only_once(cluster, namespace, monkeypatch):
+    """Two of these are as a later webhook's denial of a create, and of an update, would leave them."""
+    uid = cluster.create(make("tf"), namespace).raise_for_status().json()["metadata"]["uid"]
+    monkeypatch.setattr(events, "_PAUSES", (0, 0))
+    monkeypatch.setattr(events, "MAX_QUEUED_OBJECTS", 4)
+    outcomes = Counter()
+
+    async def post():
+        api, warning = Api.from_kubeconfig(cluster.kubeconfig), Finding("rule", Severity.WARN, ("spec",), "odd")
+        queue = events.EventQueue(api, lambda outcome, count: outcomes.update({outcome: count}))
+        for name, generation in (("absent", 1), ("demo", 2), ("demo", 1), ("demo", 1), ("demo", 1)):
+            queue.add(events.Admitted(TF_JOB, namespace, name, events.Revision(uid, generation)), [warning])
+        await queue.flush(60)
+
+    asyncio.run(post())
+    assert outcomes == {"not_stored": 2, "posted": 1, "repeated": 1, "dropped": 1}
+
+
 def test_the_config_turns_events_off(cluster, namespace):
     def load(text):
         def loads():
@@ -146,6 +170,14 @@ def test_the_log_says_who_was_told_what(cluster, namespace):
     answer = cluster.create(make("tf", WARNED), namespace, dryRun="All")
     [line] = [e for e in cluster.replica.events() if e.get("namespace") == namespace and e["event"] == "warned"]
     assert (line["user"], line["dryRun"], line["messages"]) == ("admin", True, warnings_of(answer))
+
+
+def test_a_secret_that_a_warning_quotes_reaches_no_log_and_no_event(cluster, namespace):
+    job = make("pytorch", {"Worker.main.command": ["sh", "-c", "python train.py", "hunter2"]})
+    answer = cluster.create(job, namespace).raise_for_status()
+    assert "hunter2" in "".join(warnings_of(answer))
+    posted = wait_for(lambda: events_of(cluster, answer.json()))
+    assert "hunter2" not in json.dumps(posted) + cluster.replica.log.read_text()
 
 
 def test_without_the_right_to_post_only_a_metric_moves(cluster, namespace):
