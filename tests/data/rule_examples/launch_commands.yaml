@@ -96,3 +96,4 @@ env-not-expanded:
   - {expect: warn, base: tf, set: {Worker.main.env: [{name: A, value: a}, {name: B, value: "${A}/b"}]}, fixed: {Worker.main.env: [{name: A, value: a}, {name: B, value: $(A)/b}]}}
   - {expect: quiet, base: tf, set: {Worker.main.env: [{name: a, value: $(b)}, {name: b, value: $(b)}, {name: PATH, value: "/a:$PATH"}]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.env: [{name: SCRIPT, value: echo $RANK}, {name: A, value: $$(RANK)}]}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.env: [{name: A, value: own}]}, runtimeSet: {node.main.env: [{name: A, value: a}, {name: B, value: $(A)}]}}

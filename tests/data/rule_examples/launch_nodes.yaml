@@ -6,6 +6,7 @@ torchrun-standalone:
   - {expect: quiet, base: trainjob, set: {spec.trainer: {numNodes: 1, command: [torchrun, --standalone, a.py]}}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, 'if [ $PET_NNODES = 1 ]; then torchrun --standalone a.py; fi']}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, torchrun --standalone $MORE a.py]}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, --standalone, a.py], spec.trainer.env: [{name: PET_NNODES, value: "1"}]}}
 nnodes-mismatch:
   - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, --nnodes=4, train.py]}, says: remove it, corrected: {spec.trainer.command: [torchrun, train.py]}}
   - {expect: warn, base: pytorch, set: {spec.nprocPerNode: "2", Worker.main.command: [sh, -c, torchrun --nnodes $WORLD_SIZE a.py]}, says: WORLD_SIZE}

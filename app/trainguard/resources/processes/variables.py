@@ -41,6 +41,8 @@ def _environment(workload: Workload, pods: PodSet, container: Container, number:
     if not (isinstance(workload, ResolvedTrainJob) and isinstance(pods, ResolvedStep)):
         return {}
     if (container is pods.main or workload.framework == "mpi") and (own := step_environment(workload, pods, number)):
-        return own
+        # Where Trainer admits a clash at all, the TrainJob's own value is written last.
+        kept = {entry.name for entry in workload.trainer.env} if pods.takes_settings else set()
+        return {name: value for name, value in own.items() if name not in kept}
     may_be_target = workload.framework_policy.env_injection.targets and container is not workload.trainer_container
     return dict.fromkeys(RESERVED_VARIABLES["torch"], UNKNOWN) if may_be_target else {}

@@ -14,6 +14,7 @@ from trainguard.resources.commands.programs import SHELLS, file_name
 from trainguard.resources.commands.torchrun import Torchrun
 from trainguard.resources.processes.containers import Process
 from trainguard.resources.processes.variables import is_launch_variable
+from trainguard.resources.trainer.resolved import ResolvedTrainJob
 from trainguard.resources.workloads import Workload
 from trainguard.rules.launch import reading
 from trainguard.rules.registry import DENY, POD_MAKERS, WARN, WORKLOADS, rule
@@ -165,11 +166,21 @@ def env_not_expanded(workload: Workload, context: Context[Any]) -> Iterator[Prob
         if not any("$" in entry.value for entry in env) or not process.variables.values:
             continue
         first = {entry.name: i for i, entry in reversed(list(enumerate(env)))}
+        first |= dict.fromkeys(_replaced_in_place(process), -1)
         for i, entry in enumerate(env):
             # The controller's own value replaces the entry anyway.
             if "$" in entry.value and entry.name not in process.appended:
                 yield from _late_reference(process, i, first)
                 yield from _shell_reference(process, i, first)
+
+
+def _replaced_in_place(process: Process) -> set[str]:
+    """A TrainJob's entry takes the place of the runtime's of the same name, wherever that is."""
+    job = process.workload
+    if not isinstance(job, ResolvedTrainJob) or process.container is not process.pods.main:
+        return set()
+    written = job.runtime.steps_by_name[process.pods.name].main
+    return {entry.name for entry in written.env} & {entry.name for entry in job.trainer.env} if written else set()
 
 
 def _late_reference(process: Process, position: int, first: dict[str, int]) -> Iterator[Problem]:
