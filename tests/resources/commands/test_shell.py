@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tests.support.examples import admitted, make
 from trainguard.preview.as_text import plan_lines
 from trainguard.preview.jobs import plan_job
+from trainguard.preview.jobsets import plan_jobset
 from trainguard.resources.commands.command import CommandReader
 from trainguard.resources.commands.values import UNKNOWN, Variables, is_known
 from trainguard.resources.kube.pod_spec import Container
@@ -142,11 +143,12 @@ STARTS = st.sampled_from([[], ["sh"], ["bash", "-c"], ["python"], ["torchrun"], 
 
 
 @settings(max_examples=600)
-@given(st.sampled_from([("pytorch", "Worker"), ("mpi-v2", "Launcher")]), STARTS, WORDS, TEXTS)
+@given(st.sampled_from([("pytorch", "Worker"), ("mpi-v2", "Launcher"), ("jobset", "workers")]), STARTS, WORDS, TEXTS)
 def test_no_text_makes_a_rule_or_a_plan_fail(target, start, words, value):
     base, role = target
     changes = {f"{role}.main.command": start + words, f"{role}.main.env": [{"name": "A", "value": value}]}
     admission = admitted(make(base, changes))
     assert admission.verdict.failures == []
-    lines = [*map(str, admission.verdict.findings), *plan_lines(plan_job(admission.outcome()))]
+    plan = (plan_jobset if base == "jobset" else plan_job)(admission.outcome())
+    lines = [*map(str, admission.verdict.findings), *plan_lines(plan)]
     assert all(line.isprintable() for line in lines)
