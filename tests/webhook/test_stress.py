@@ -130,7 +130,10 @@ def test_a_crash_in_a_source_fails_no_admission(tmp_path, stand_in):
 
 
 @linux_only
-@pytest.mark.parametrize(("count", "make_request"), [(20, stress.large_update), (150, stress.dense_create)])
+@pytest.mark.parametrize(
+    ("count", "make_request"),
+    [(20, stress.large_update), (150, stress.dense_create), (200, lambda: stress.job_of(1000))],
+)
 def test_reviews_that_wait_stay_within_memory(server, stand_in, count, make_request):
     stand_in.on_read = lambda request: request.trickle()
     with stress.clients(server, count, make_request()) as answers:

@@ -1,6 +1,7 @@
 """Reading a request's body within limits."""
 
 import asyncio
+import gc
 from time import monotonic
 from typing import Any
 
@@ -31,6 +32,7 @@ class BodyReader:
 
     def __init__(self) -> None:
         self._large_bodies = Budget(_LARGE_BODIES_BYTES)
+        self._uncollected_bytes = 0
         self._ticks_left: dict[asyncio.Task[Any], int] = {}
         self._is_watching = False
 
@@ -49,6 +51,7 @@ class BodyReader:
                 if was_small and size > SMALL_BODY_BYTES:
                     del self._ticks_left[task]
                     await self._large_bodies.take(declared)
+                    self._collect_garbage(declared)
                     self._start_clock(task)
         except ClientDisconnect:
             raise BadRequestError("the client hung up before the end of the body") from None
@@ -59,6 +62,13 @@ class BodyReader:
         finally:
             self._ticks_left.pop(task, None)
         return b"".join(chunks)
+
+    def _collect_garbage(self, size: int) -> None:
+        """Python's collector goes by the number of objects, so it could leave large reviews in cycles for long."""
+        self._uncollected_bytes += size
+        if self._uncollected_bytes >= _LARGE_BODIES_BYTES:
+            self._uncollected_bytes = 0
+            gc.collect()
 
     def _start_clock(self, task: asyncio.Task[Any]) -> None:
         self._ticks_left[task] = _TICKS
