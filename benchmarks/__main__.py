@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import api_server, commands, load, peaks, release, sizes, stress
+from benchmarks import api_server, commands, launches, load, peaks, release, sizes, stress
 
 SECTIONS = {
     "routes": load.routes,
@@ -12,6 +12,7 @@ SECTIONS = {
     "creates": api_server.creates,
     "growth": sizes.growth,
     "stress": stress.stress,
+    "launches": launches.launch_rules,
     "limits": sizes.limits,
     "check": commands.check,
 }

@@ -93,11 +93,16 @@ class Workload:
         self.containers = [(pods, container) for pods in pod_sets for container in pods.containers]
         require_at_most(MAX_CONTAINERS, len(self.containers), "containers")
 
-    @cached_property
+    @property
     def distinct(self) -> "Workload":
         """Without each pod set that repeats the template before it, as the roles of most jobs do."""
+        return self._without_repeats or self
+
+    @cached_property
+    def _without_repeats(self) -> "Workload | None":
+        # Never the workload itself: a reference cycle would keep a large review in memory.
         others = [pods for before, pods in pairwise(self.pod_sets) if not pods.has_same_template(before)]
-        return self if len(others) + 1 >= len(self.pod_sets) else Workload(self.metadata, [self.pod_sets[0], *others])
+        return Workload(self.metadata, [self.pod_sets[0], *others]) if len(others) + 1 < len(self.pod_sets) else None
 
     @property
     def stages(self) -> Sequence[Sequence[PodSet]]:

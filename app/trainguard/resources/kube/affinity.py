@@ -42,6 +42,8 @@ class PodAffinityTerm(View, frozen=True):
     label_selector: LabelSelector | None = None
     namespace_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
     topology_key: str = ""
 
 
