@@ -92,7 +92,7 @@ def test_a_faulty_document_is_placed_and_the_next_is_still_read(tmp_path, conten
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"a: 1\nb: \xe9\n", ":2:1: is not UTF-8"), (b"#" * (MAX_FILE_BYTES + 1), "16 MiB")],
+    [(b"kind: TFJob\nb: \xe9\n", ":2:1: is not UTF-8"), (b"#" * MAX_FILE_BYTES + b"\nkind: TFJob", "16 MiB")],
     ids=range(2),
 )
 def test_a_file_that_cannot_be_read(tmp_path, content, cause):
@@ -104,4 +104,5 @@ def test_a_katib_trial_gets_its_name_and_parameters(tmp_path):
     template = {"trialSpec": job, "trialParameters": [{"name": "size", "reference": "gib"}]}
     spec = {"trialTemplate": template, "parameters": [{"name": "gib", "feasibleSpace": {"list": ["8", "16"]}}]}
     (trial,) = read(tmp_path, json.dumps({"kind": "Experiment", "metadata": {"name": "sweep"}, "spec": spec})).manifests
+    assert [owner["kind"] for owner in trial.value["metadata"].pop("ownerReferences")] == ["Trial"]
     assert trial.value == make("jax", {"metadata.name": "sweep-xxxxxxxx", "Worker.main.resources.limits.memory": "8Gi"})

@@ -11,9 +11,8 @@ from pydantic import ValidationError
 from trainguard.config import checks
 from trainguard.config.explaining import Fault, explain
 from trainguard.config.model import Config, Settings
-from trainguard.files.building import Document
-from trainguard.files.documents import parse_documents
-from trainguard.files.sources import FileError, Position, Source
+from trainguard.files.documents import Document, parse_documents
+from trainguard.files.sources import FileError, Source
 from trainguard.findings import Severity, field_name
 from trainguard.policy import Limits, NamespacePolicy, Policy
 
@@ -54,7 +53,7 @@ def _only_document(source: Source) -> Document:
     if len(documents) > 1:
         raise source.error("has several documents; keep one", documents[1].start)
     if not documents:
-        return Document(source, Position(1, 1), {})
+        return Document(source, {})
     if isinstance(documents[0].value, dict) and documents[0].value.get("kind") == "ConfigMap":
         raise source.error("is a ConfigMap; give only the text of its config.yaml", documents[0].locate(("kind",)))
     return documents[0]

@@ -1,52 +1,66 @@
 """Splitting a file into documents. A fault in one does not hide the others."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
-import yaml
-
-from trainguard.files.building import PLACEHOLDER, Builder, Document
-from trainguard.files.json_events import json_streams
 from trainguard.files.sources import FileError, Position, Source
+from trainguard.files.syntax.argo import ARGO_GROUP, parse_manifest_strings
+from trainguard.files.syntax.building import Builder
+from trainguard.files.syntax.json_events import json_spans
+from trainguard.files.syntax.nodes import ALIAS, Node
+from trainguard.files.syntax.parsing import parse
+from trainguard.findings import FieldPath
 
-_DOCUMENT_START = re.compile(r"^(?=---(?:\s|\Z))", re.MULTILINE)
-_DIRECTIVE = re.compile(r"^%(?:YAML|TAG) .*", re.MULTILINE)
-_TEMPLATE_MARK = re.compile(r"\{\{|\{%|\$\{|%\w+%|<%|@\w+@")
+_DOCUMENT_START = re.compile(r"^---(?=\s|\Z)", re.MULTILINE)
+
+
+@dataclass(eq=False)
+class Document:
+    source: Source
+    value: Any
+    span: tuple[int, int] = (0, 0)
+
+    @cached_property
+    def root(self) -> Node:
+        """Parsed again when a place is needed, since the trees of a whole repository would fill the memory."""
+        return _tree(Builder(self.source), self.span) or Node(self.value, 0, 0, "")
+
+    @cached_property
+    def shared(self) -> dict[str, Node]:
+        """The nodes that aliases refer to, by anchor."""
+        return {node.anchor: node for node in self.root.walk() if node.anchor and node.style == ALIAS}
+
+    @property
+    def start(self) -> Position:
+        return self.locate(())
+
+    def locate(self, path: FieldPath) -> Position:
+        """The place of a field, or of the nearest parent that the file has."""
+        entries = list(self.root.along(path))
+        return self.source.position((entries[-1] if entries else self.root).start)
 
 
 def parse_documents(source: Source) -> tuple[list[Document], list[FileError]]:
     documents, errors, builder = [], [], Builder(source)
-    for lines_before, stream in _streams(source.text):
+    for span in _spans(source.text):
         try:
-            if document := builder.build(stream, lines_before):
-                documents.append(document)
+            if root := _tree(builder, span):
+                documents.append(Document(source, root.value, span))
         except FileError as error:
             errors.append(error)
-        except yaml.MarkedYAMLError as error:
-            errors.append(_syntax_error(source, error, lines_before))
     return documents, errors
 
 
-def _streams(text: str) -> Iterator[tuple[int, Iterable[object]]]:
-    if text.lstrip().startswith("{"):
-        # YAML can begin so too, and its parser says where a fault is.
-        with suppress(ValueError, RecursionError):
-            yield from json_streams(text)
-            return
-    lines_before = 0
-    for part in _DOCUMENT_START.split(_DIRECTIVE.sub("", text)):
-        yield lines_before, yaml.parse(part, yaml.CSafeLoader)
-        lines_before += part.count("\n")
+def _spans(text: str) -> list[tuple[int, int]]:
+    return json_spans(text) or list(pairwise([0, *(m.start() for m in _DOCUMENT_START.finditer(text)), len(text)]))
 
 
-def _syntax_error(source: Source, error: yaml.MarkedYAMLError, lines_before: int) -> FileError:
-    marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
-    positions = [Position(lines_before + mark.line + 1, mark.column + 1) for mark in marks]
-    line = source.line(positions[0].line)
-    if _TEMPLATE_MARK.search(line):
-        return source.error(PLACEHOLDER, positions[0])
-    if "\t" in line[: positions[0].column]:
-        return source.error("syntax error: YAML cannot be indented with a tab; use spaces", positions[0])
-    context = f" ({error.context} from line {positions[-1].line})" if error.context else ""
-    return source.error(f"syntax error: {error.problem}{context}", positions[0])
+def _tree(builder: Builder, span: tuple[int, int]) -> Node | None:
+    text = builder.source.text[span[0] : span[1]]
+    root = parse(builder, text, span[0])
+    if root and ARGO_GROUP in text:
+        parse_manifest_strings(builder, root)
+    return root

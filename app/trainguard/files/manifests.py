@@ -1,24 +1,33 @@
-"""Finding the training objects in documents, also inside a List, a Katib Experiment or an AppWrapper."""
+"""The training objects in some files, with what kept any from being read."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
-from trainguard.files.building import Document
-from trainguard.files.documents import parse_documents
-from trainguard.files.sources import FileError, Position, Source, find_files
+from trainguard.files.discovery.kustomize import Kustomizations, patch_advice
+from trainguard.files.discovery.templates import fails_as_template, is_unrendered, rendering_advice
+from trainguard.files.discovery.walking import Found, find_files
+from trainguard.files.documents import Document, parse_documents
+from trainguard.files.objects import is_in_workflow, objects_in
+from trainguard.files.sources import MAX_FILE_BYTES, STANDARD_INPUT, FileError, Position, Source, opened
+from trainguard.files.training_kinds import (
+    is_another_project,
+    is_retired,
+    kinds_like,
+    names_training_kind,
+    nearest_kind,
+)
+from trainguard.files.values import fields_in, text_at
 from trainguard.findings import FieldPath
-from trainguard.resources.kinds import KINDS, Kind, find_kind
+from trainguard.resources.kinds import Kind, find_kind
 from trainguard.text import quote
 
-# To skip "PytorchJob" quietly, as some other kind, would pass a file that no cluster takes.
-_BY_LOOSE_NAME = {(kind.api_version, kind.name.lower()): kind for kind in KINDS}
-_TRIAL_PARAMETER = re.compile(r"\$\{trialParameters\.([^}]*)\}")
+# Enough for a kind that lies across two pieces of a large file.
+_OVERLAP_BYTES = 1024
 
 
-@dataclass
+@dataclass(eq=False)
 class Manifest:
     kind: Kind
     value: dict[str, Any]
@@ -26,109 +35,127 @@ class Manifest:
     path: FieldPath
 
     @property
+    def source(self) -> Source:
+        return self.document.source
+
+    @property
     def file(self) -> str:
-        return self.document.source.name
+        return self.source.name
 
     @property
     def name(self) -> str:
-        return _text(self.value, "metadata", "name") or _text(self.value, "metadata", "generateName")
+        return text_at(self.value, "metadata", "name") or text_at(self.value, "metadata", "generateName")
 
     @property
     def namespace(self) -> str:
-        return _text(self.value, "metadata", "namespace")
+        return text_at(self.value, "metadata", "namespace")
 
     def locate(self, path: FieldPath = ()) -> Position:
         return self.document.locate(self.path + path)
+
+
+class Skipped(NamedTuple):
+    file: str
+    reason: str
 
 
 @dataclass
 class Inputs:
     manifests: list[Manifest] = field(default_factory=list)
     errors: list[FileError] = field(default_factory=list)
+    # Templates, patches and retired versions. One that was named directly is among the errors too.
+    skipped: list[Skipped] = field(default_factory=list)
     file_count: int = 0
+    # All of standard input, if it was read.
+    piped: bytes | None = None
 
 
 def read_inputs(paths: Iterable[Path]) -> Inputs:
-    inputs = Inputs()
-    for path in dict.fromkeys(file for given in paths for file in find_files(given)):
+    return read_files(find_files(paths))
+
+
+def read_files(files: Iterable[Found]) -> Inputs:
+    inputs, kustomizations = Inputs(), Kustomizations()
+    for path, is_named in files:
         inputs.file_count += 1
         try:
-            documents, errors = parse_documents(Source.read(path))
+            with opened(path) as file:
+                data = file.read(-1 if path == STANDARD_INPUT else MAX_FILE_BYTES + 1)
+                if path == STANDARD_INPUT:
+                    inputs.piped = data
+                if not _holds_training_kind(data, file):
+                    continue
+            source = Source.decode(path, data)
         except FileError as error:
-            documents, errors = [], [error]
-        inputs.errors += errors
-        for document in documents:
-            found = _training_objects(document.value, ())
-            for kind, value, inside in found:
-                if value["kind"] == kind.name:
-                    inputs.manifests.append(Manifest(kind, value, document, inside))
-                else:
-                    message = f"a cluster has no kind {quote(value['kind'])}; did you mean {quote(kind.name)}?"
-                    inputs.errors.append(document.source.error(message, document.locate((*inside, "kind"))))
+            inputs.errors.append(error)
+            continue
+        patch_reason = None if path == STANDARD_INPUT else kustomizations.patch_reason(path)
+        if unchecked := FileError(source.name, patch_reason) if patch_reason else read_source(source, inputs):
+            inputs.skipped.append(Skipped(source.name, unchecked.message))
+            if is_named:
+                inputs.errors.append(unchecked)
     return inputs
 
 
-def _training_objects(value: Any, path: FieldPath) -> Iterator[tuple[Kind, dict[str, Any], FieldPath]]:
-    name = _text(value, "kind")
-    api_version = _text(value, "apiVersion")
-    if kind := find_kind(api_version, name) or _BY_LOOSE_NAME.get((api_version, name.strip(" .").lower())):
-        yield kind, value, path
-    elif name.endswith("List"):
-        # The API server leaves the kind out of the items of some typed lists.
-        implied = {"apiVersion": value.get("apiVersion"), "kind": name.removesuffix("List")}
-        for i, item in _objects(value, "items"):
-            yield from _training_objects(implied | item, (*path, "items", i))
-    elif name == "AppWrapper":
-        for i, component in _objects(value, "spec", "components"):
-            template = _with_metadata(component.get("template"), namespace=_text(value, "metadata", "namespace"))
-            yield from _training_objects(template, (*path, "spec", "components", i, "template"))
-    elif name == "Experiment":
-        yield from _training_objects(_first_trial(value), (*path, "spec", "trialTemplate", "trialSpec"))
+def _holds_training_kind(data: bytes, rest: BinaryIO) -> bool:
+    while not names_training_kind(data):
+        if len(data) <= MAX_FILE_BYTES or not (more := rest.read(MAX_FILE_BYTES + 1)):
+            return False
+        data = data[-_OVERLAP_BYTES:] + more
+    return True
 
 
-def _first_trial(experiment: dict[str, Any]) -> Any:
-    """The job as Katib would submit it: named after the Experiment, with its parameters filled in."""
-    samples = {}
-    for _, parameter in _objects(experiment, "spec", "parameters"):
-        choices = _get(parameter, "feasibleSpace", "list")
-        first = choices[0] if isinstance(choices, list) and choices else _get(parameter, "feasibleSpace", "min")
-        samples[_text(parameter, "name")] = "1" if first is None else str(first)[:64]
-    values = {
-        _text(parameter, "name"): samples.get(_text(parameter, "reference"), "1")
-        for _, parameter in _objects(experiment, "spec", "trialTemplate", "trialParameters")
-    }
-    trial = _filled(_get(experiment, "spec", "trialTemplate", "trialSpec"), values)
-    name = f"{_text(experiment, 'metadata', 'name') or 'trial'}-xxxxxxxx"
-    return _with_metadata(trial, name=name, namespace=_text(experiment, "metadata", "namespace"))
+def read_source(source: Source, inputs: Inputs) -> FileError | None:
+    """Adds its manifests and errors to `inputs`. If some of it must be skipped, returns why and where."""
+    documents, errors = parse_documents(source)
+    unchecked = None
+    if fails_as_template(source, errors):
+        unchecked = FileError(source.name, rendering_advice(source), errors[0].position, errors[0].excerpt)
+    else:
+        inputs.errors += errors
+    for document in documents:
+        for value, path in objects_in(document.value):
+            if not _means_training_kind(value):
+                continue
+            if not is_in_workflow(path) and is_unrendered(value, source):
+                unchecked = source.error(rendering_advice(source), document.locate(path))
+            elif "$patch" in source.text and any(inside[-1:] == ("$patch",) for inside, _ in fields_in(value)):
+                unchecked = source.error(patch_advice(), document.locate(path))
+            elif kind := find_kind(value.get("apiVersion"), value["kind"]):
+                inputs.manifests.append(Manifest(kind, value, document, path))
+            elif "$" in (api_version := text_at(value, "apiVersion")) or "{{" in api_version:
+                unchecked = source.error(rendering_advice(source), document.locate((*path, "apiVersion")))
+            elif is_retired(api_version, value["kind"]):
+                current = kinds_like(value["kind"])[0].api_version
+                message = f"is written for {api_version}, which no supported release serves; move it to {current}"
+                unchecked = source.error(message, document.locate((*path, "apiVersion")))
+            else:
+                key, message = _misnaming(value)
+                inputs.errors.append(source.error(message, document.locate((*path, key))))
+    return unchecked
 
 
-def _filled(value: Any, parameters: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _filled(item, parameters) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_filled(item, parameters) for item in value]
-    if isinstance(value, str):
-        return _TRIAL_PARAMETER.sub(lambda match: parameters.get(match[1], "1"), value)
-    return value
+def _means_training_kind(value: dict[str, Any]) -> bool:
+    """To skip "PytorchJob" quietly, as some other kind, would pass a file that no cluster takes."""
+    if not kinds_like(value["kind"]):
+        return False
+    if api_version := text_at(value, "apiVersion"):
+        return not is_another_project(api_version)
+    # A chart's values or a tool's settings may name a kind too.
+    return "spec" in value or "metadata" in value
 
 
-def _with_metadata(value: Any, **fields: str) -> Any:
-    if not isinstance(value, dict) or not isinstance(metadata := value.get("metadata") or {}, dict):
-        return value
-    return value | {"metadata": metadata | {name: text for name, text in fields.items() if text}}
-
-
-def _get(value: Any, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def _text(value: Any, *path: str) -> str:
-    found = _get(value, *path)
-    return found if isinstance(found, str) else ""
-
-
-def _objects(value: Any, *path: str) -> list[tuple[int, dict[str, Any]]]:
-    items = _get(value, *path)
-    return [(i, item) for i, item in enumerate(items) if isinstance(item, dict)] if isinstance(items, list) else []
+def _misnaming(value: dict[str, Any]) -> tuple[str, str]:
+    """The field at fault, and the message."""
+    api_version, name = text_at(value, "apiVersion"), value["kind"]
+    candidates = kinds_like(name)
+    meant = nearest_kind(api_version, candidates)
+    if api_version == meant.api_version:
+        return "kind", f"a cluster has no kind {quote(name)}; did you mean {quote(meant.name)}?"
+    if not api_version:
+        return (
+            "kind",
+            f"this {meant.name} has no apiVersion, so kubectl refuses it; add apiVersion: {meant.api_version}",
+        )
+    message = f"no supported release serves {meant.name} as {quote(api_version)}"
+    return "apiVersion", f"{message}; did you mean {quote(meant.api_version)}?"

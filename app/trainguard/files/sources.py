@@ -1,20 +1,21 @@
-"""Finding the input files, and reading each as text."""
+"""A file as text, and places in it."""
 
 import os
 import re
 import sys
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from yaml.reader import Reader, ReaderError
 
 from trainguard.text import printable
 
 MAX_FILE_BYTES = 16 * 2**20
-_SUFFIXES = (".yaml", ".yml", ".json")
 STANDARD_INPUT = Path("-")
 
 
@@ -38,30 +39,64 @@ class FileError(Exception):
         return printable(f"{location(self.file, self.position)}: {self.message}")
 
 
-@dataclass
+def name_of(path: Path) -> str:
+    return "<stdin>" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    is_input = path == STANDARD_INPUT
+    try:
+        with open(sys.stdin.fileno() if is_input else path, "rb", closefd=not is_input) as file:
+            yield file
+    except OSError as error:
+        raise FileError(name_of(path), f"cannot be read: {error.strerror}") from None
+
+
+@dataclass(eq=False)
 class Source:
     name: str
-    text: str
+    # Decoded, with any byte order mark and its own line ends.
+    saved_text: str
+    encoding: str = "utf-8"
+    path: Path = STANDARD_INPUT
 
     @classmethod
     def read(cls, path: Path) -> "Source":
-        name = "<stdin>" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
-        try:
-            with open(
-                sys.stdin.fileno() if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT
-            ) as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise FileError(name, f"cannot be read: {error.strerror}") from None
+        with opened(path) as file:
+            return cls.decode(path, file.read(MAX_FILE_BYTES + 1))
+
+    @classmethod
+    def decode(cls, path: Path, data: bytes) -> "Source":
+        name = name_of(path)
         if len(data) > MAX_FILE_BYTES:
             raise FileError(name, f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB; split it")
         try:
-            text = Reader(data).prefix(len(data))
+            reader = Reader(data)
+            return cls(name, reader.prefix(len(data)).removesuffix("\0"), str(reader.encoding), path)
         except ReaderError as error:
             message = f"is not UTF-8 text ({error.reason}: 0x{error.character:02x}); save it as UTF-8"
             raise FileError(name, message, Position(data.count(b"\n", 0, error.position) + 1, 1)) from None
-        # Files joined with `cat` keep a byte order mark at each join.
-        return cls(name, re.sub(r"(?m)^\ufeff", "", re.sub(r"\r\n?", "\n", text.removesuffix("\0"))))
+
+    @property
+    def data(self) -> bytes:
+        return self.saved_text.encode(self.encoding)
+
+    @cached_property
+    def text(self) -> str:
+        """What is parsed, and what offsets count in. Files joined with `cat` keep a byte order mark at each join."""
+        return (
+            self.saved_text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").removeprefix("\ufeff")
+        )
+
+    def saved_offset(self, offset: int) -> int:
+        """The same place in `saved_text`: after a byte order mark, and before a carriage return."""
+        saved = offset + bisect_left(self._dropped, offset)
+        return saved + self.saved_text.startswith("\ufeff", saved)
+
+    def position(self, offset: int) -> Position:
+        line = bisect_right(self._line_starts, offset)
+        return Position(line, offset - self._line_starts[line - 1] + 1)
 
     def line(self, number: int) -> str:
         return self._lines[number - 1] if 0 < number <= len(self._lines) else ""
@@ -70,18 +105,15 @@ class Source:
         return FileError(self.name, message, position, self.line(position.line))
 
     @cached_property
+    def _dropped(self) -> list[int]:
+        """Where in `text` a character was left out."""
+        matches = re.finditer(r"\r(?=\n)|(?<![^\r\n])\ufeff", self.saved_text)
+        return [match.start() - count for count, match in enumerate(matches)]
+
+    @cached_property
     def _lines(self) -> list[str]:
         return self.text.split("\n")
 
-
-def find_files(path: Path) -> Iterator[Path]:
-    """The path itself, or the manifests below a folder. Hidden folders such as .git are passed over."""
-    if path == STANDARD_INPUT or not os.path.isdir(path):
-        yield path
-        return
-    unreadable: list[OSError] = []
-    for folder, subfolders, names in os.walk(path, onerror=unreadable.append):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
-    # Reading these fails, with the reason.
-    yield from (Path(error.filename) for error in unreadable)
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]

@@ -1,0 +1,27 @@
+"""A counter on the terminal, once a run has become long."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+_QUIET_SECONDS = 1.0
+_REDRAW_SECONDS = 0.1
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+
+    def through(self, label: str, items: Sequence[T]) -> Iterator[T]:
+        line = ""
+        try:
+            for done, item in enumerate(items):
+                if time.monotonic() >= self._due:
+                    self._due, line = time.monotonic() + _REDRAW_SECONDS, f"{label}: {done:,} of {len(items):,}"
+                    print(line, end="\r", file=sys.stderr, flush=True)
+                yield item
+        finally:
+            if line:
+                print(" " * len(line), end="\r", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""YAML and JSON text as a tree that knows where each value is written."""

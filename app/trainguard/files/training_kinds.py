@@ -1,0 +1,61 @@
+"""Telling which training kind a file means, even where it is misspelt."""
+
+import re
+from difflib import SequenceMatcher, get_close_matches
+from functools import lru_cache
+
+from trainguard.resources.kinds import KINDS, Kind
+
+# The first of a name is the current one.
+_BY_LOWER_NAME = {kind.name.lower(): [k for k in KINDS if k.name.lower() == kind.name.lower()] for kind in KINDS}
+# Quotes may be escaped, as in a manifest that is itself a string. A tag, an anchor or a comment may come between.
+_KIND = re.compile(rb"""kind[\\"']* *:(?:\s|[&!]\S*|#.*)*+[\\"' ]*(\*?[\w-]{1,40})""")
+_OWN_KIND = re.compile(rb"^kind: *(\S*)", re.MULTILINE)
+_COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.MULTILINE)
+# Versions that some old release did serve, and so are no misspellings.
+_RETIRED = {
+    "TFJob": ("kubeflow.org/v1alpha2", "kubeflow.org/v1beta1", "kubeflow.org/v1beta2"),
+    "PyTorchJob": ("kubeflow.org/v1alpha1", "kubeflow.org/v1alpha2", "kubeflow.org/v1beta1", "kubeflow.org/v1beta2"),
+    "MPIJob": ("kubeflow.org/v1alpha1", "kubeflow.org/v1alpha2"),
+    "MXJob": ("kubeflow.org/v1alpha1", "kubeflow.org/v1beta1"),
+    "XGBoostJob": ("xgboostjob.kubeflow.org/v1alpha1", "xgboostjob.kubeflow.org/v1"),
+    "JobSet": ("jobset.x-k8s.io/v1alpha1",),
+}
+
+
+def names_training_kind(data: bytes) -> bool:
+    """A quick look at bytes in any encoding and any syntax, so that other files need no parsing."""
+    data = data.replace(b"\0", b"").replace(b"\r", b"\n")
+    if not _has_kind(data) or set(_OWN_KIND.findall(data)) == {b"CustomResourceDefinition"}:
+        return False
+    return _has_kind(_COMMENT_LINE.sub(b"", data))
+
+
+def _has_kind(data: bytes) -> bool:
+    names = {name.decode() for name in _KIND.findall(data)}
+    if any(name.startswith("*") for name in names):
+        names |= {name.decode() for name in re.findall(rb"""&\S+ +["']?(\w+)""", data)}
+    return any(kinds_like(name.removesuffix("List")) for name in names)
+
+
+@lru_cache(4096)
+def kinds_like(name: str) -> list[Kind]:
+    """The kinds of this name, in any letter case, or of one that is a letter away."""
+    matches = get_close_matches(name[:64].strip(" .").lower(), _BY_LOWER_NAME, n=1, cutoff=0.9)
+    return _BY_LOWER_NAME[matches[0]] if matches else []
+
+
+def is_another_project(api_version: str) -> bool:
+    """Whether the group is someone else's, such as KubeDL's, whose kinds share these names."""
+    group = api_version[:253].partition("/")[0].lower()
+    if "." not in group or "kubeflow" in group:
+        return False
+    return all(SequenceMatcher(None, group, kind.group).ratio() < 0.8 for kind in KINDS)
+
+
+def is_retired(api_version: str, name: str) -> bool:
+    return api_version in _RETIRED.get(name, ())
+
+
+def nearest_kind(api_version: str, candidates: list[Kind]) -> Kind:
+    return max(candidates, key=lambda kind: SequenceMatcher(None, api_version[:253], kind.api_version).ratio())

@@ -1,0 +1,157 @@
+import json
+import re
+import subprocess
+
+import jsonpatch
+import pytest
+import yaml
+
+from tests.support.cases import CASES
+from tests.support.checking import JOB, MISNAMED, in_workflow, report, run_check, write
+from tests.support.examples import OFFLINE_EXAMPLES, admitted, make
+from tests.support.paths import TRAINGUARD
+from tests.support.processes import run, trainguard
+from trainguard.files.fixing.saving import save
+from trainguard.files.sources import FileError, Source
+
+
+def indented(text, first="  "):
+    return first + text.replace("\n", "\n" + " " * len(first)).rstrip() + "\n"
+
+
+def in_experiment(text):
+    head = "kind: Experiment\nmetadata: {name: sweep}\nspec:\n  trialTemplate:\n    trialSpec:\n"
+    return head + indented(text, " " * 6)
+
+
+def as_json(text, **options):
+    return json.dumps(yaml.safe_load(text), **options)
+
+
+FORMS = {
+    "plain": str.encode,
+    "Windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16": lambda text: ("# 😀\n" + text).replace("\n", "\r\n").encode("utf-16"),
+    "no last line end": lambda text: text.rstrip().encode(),
+    "joined files": lambda text: f"\ufeff{text}---\n\ufeff{text}---\nkind: Pod\n".encode(),
+    "JSON": lambda text: as_json(text, indent=4).encode(),
+    "a JSON stream": lambda text: (as_json(text) * 2).encode(),
+    "a List": lambda text: ("kind: List\nitems:\n" + indented(text, "- ") * 2).encode(),
+    "an AppWrapper": lambda text: (
+        "kind: AppWrapper\nspec:\n components:\n - template:\n" + indented(text, "    ")
+    ).encode(),
+    "Katib": lambda text: in_experiment(text).encode(),
+    "Argo": lambda text: in_workflow(text.replace("demo", "{{workflow.name}}")).encode(),
+}
+# The second key hides the container's name, and the quoted count makes the other rules wait.
+FAULTY = MISNAMED.replace("replicas: 1", 'replicas: "1"').replace("containers", "contaners")
+
+
+def fixed(folder, content, *arguments):
+    write(folder, {"job.yaml": content})
+    run_check(folder, "--fix", ".", *arguments)
+    return (folder / "job.yaml").read_bytes().decode()
+
+
+def finding_count(folder):
+    return sum(len(result["findings"]) for result in report(folder, ".")["results"])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_fix_and_diff_give_the_sound_file(tmp_path, form):
+    path = tmp_path / "my jöb.yaml"
+    path.write_bytes(FORMS[form](FAULTY))
+    patch = run_check(tmp_path, "--diff", ".").stdout_bytes
+    assert path.read_bytes() == FORMS[form](FAULTY)
+    subprocess.run(["git", "apply"], input=patch, cwd=tmp_path, check=True, capture_output=True)
+    assert path.read_bytes() == FORMS[form](JOB)
+
+    path.write_bytes(FORMS[form](FAULTY))
+    assert run_check(tmp_path, "--fix", ".").exit_code == 0
+    assert path.read_bytes() == FORMS[form](JOB)
+
+
+def test_every_rules_own_fix_is_written(tmp_path):
+    examples = [e for _, e in OFFLINE_EXAMPLES if "fixed" in e and not e.keys() & {"old", "config", "runtime"}]
+    examples = [e for e in examples if not admitted(make(e["base"], e["fixed"])).verdict.findings]
+    write(tmp_path, {f"{i:03}.yaml": yaml.safe_dump(make(e["base"], e.get("set"))) for i, e in enumerate(examples)})
+    run_check(tmp_path, "--fix", ".")
+    assert len(examples) > 50
+    for i, example in enumerate(examples):
+        assert yaml.safe_load((tmp_path / f"{i:03}.yaml").read_text()) == make(example["base"], example["fixed"])
+
+
+def test_the_count_is_what_is_fixed_and_a_second_run_changes_nothing(tmp_path):
+    write(tmp_path, {f"{i}.yaml": case.path.read_bytes() for i, case in enumerate(CASES) if len(case.documents) == 1})
+    before = finding_count(tmp_path)
+    promised = int(re.search(r"(\d+) findings fixable", run_check(tmp_path, ".").stdout)[1])
+    assert f"Fixed {promised} findings" in run_check(tmp_path, "--fix", ".").stdout
+    assert finding_count(tmp_path) == before - promised
+    again = run_check(tmp_path, "--diff", ".")
+    assert (again.stdout, "fixable" in again.stderr) == ("", False)
+
+
+def test_a_shared_template_is_left_alone_and_the_rest_is_fixed(tmp_path):
+    shared = MISNAMED.replace("template:", "template: &pod") + "    Master:\n      template: *pod\n"
+    assert fixed(tmp_path, shared + "      restartPolicy: never\n") == shared + "      restartPolicy: Never\n"
+    assert "fixable" not in run_check(tmp_path, ".").stdout
+
+
+def test_a_fix_that_brings_a_new_finding_is_not_made(tmp_path):
+    hidden = JOB + "              volumeMount: [{name: absent, mountPath: /a}]\n"
+    faulty = hidden.replace("replicas: 1", "replicas: 1\n      restartPolicy: never")
+    assert fixed(tmp_path, faulty) == faulty.replace("never", "Never")
+
+
+def test_a_katib_parameter_is_neither_replaced_nor_copied(tmp_path):
+    job = JOB + "              resources: {requests: {nvidia.com/gpu: '${trialParameters.gpus}'}}\n"
+    assert fixed(tmp_path, in_experiment(job)) == in_experiment(job)
+
+
+def test_quoting_keeps_the_spelling_in_the_file_and_in_the_patch(tmp_path):
+    job = JOB + "              env: [{name: VERSION, value: 1.10}]\n"
+    write(tmp_path, {"job.yaml": job})
+    (finding,) = report(tmp_path, ".")["results"][0]["findings"]
+    assert fixed(tmp_path, job) == job.replace("1.10", '"1.10"')
+    assert jsonpatch.apply_patch(yaml.safe_load(job), finding["fix"]) == yaml.safe_load(job.replace("1.10", '"1.10"'))
+
+
+def test_the_mode_and_a_link_stay(tmp_path):
+    write(tmp_path, {"real/job.yaml": MISNAMED})
+    real, link = tmp_path / "real/job.yaml", tmp_path / "link.yaml"
+    real.chmod(0o750)
+    link.symlink_to(real)
+    assert run_check(tmp_path, "--diff", link).stdout.startswith("--- a/real/job.yaml\n")
+    run_check(tmp_path, "--fix", link)
+    assert (real.read_text(), real.stat().st_mode & 0o777, link.is_symlink()) == (JOB, 0o750, True)
+    assert list(real.parent.iterdir()) == [real]
+
+
+def test_a_read_only_file_is_named_and_not_written(tmp_path):
+    write(tmp_path, {"a.yaml": MISNAMED, "b.yaml": MISNAMED})
+    (tmp_path / "a.yaml").chmod(0o444)
+    assert "1 finding fixable" in run_check(tmp_path, ".").stdout
+    result = run_check(tmp_path, "--fix", ".")
+    assert (result.exit_code, "a.yaml: error: is read-only" in result.stdout) == (2, True)
+    assert [(tmp_path / name).read_text() for name in ("a.yaml", "b.yaml")] == [MISNAMED, JOB]
+
+
+def test_a_file_that_changed_meanwhile_is_not_overwritten(tmp_path):
+    write(tmp_path, {"job.yaml": MISNAMED})
+    source = Source.read(tmp_path / "job.yaml")
+    write(tmp_path, {"job.yaml": "newer"})
+    with pytest.raises(FileError, match="changed while"):
+        save(source, Source("", JOB))
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["newer"]
+
+
+@pytest.mark.parametrize(("given", "printed"), [(MISNAMED, JOB), ("kind: [Pod", "kind: [Pod")], ids=range(2))
+def test_standard_input_comes_out_on_standard_output(given, printed):
+    result = trainguard("check", "--fix", "-", stdin=given)
+    assert (result.returncode, result.stdout) == (0, printed)
+    assert "1 file" in result.stderr
+
+
+def test_a_pipe_is_not_replaced():
+    result = run("bash", "-c", f"{TRAINGUARD} check --fix <(cat)", stdin=MISNAMED)
+    assert (result.returncode, "so it was not fixed" in result.stdout) == (2, True)
