@@ -74,6 +74,8 @@ def test_the_documented_examples_load_with_no_note(tmp_path):
         ("mode: audit\nmode: enforce", "config.yaml:2:1: duplicate key"),
         ("mode: audit\n---\nmode: enforce", ":3:1: has several documents"),
         ("apiVersion: v1\nkind: ConfigMap", "give only the text of its config.yaml"),
+        ("exemptNamespaces: [*-dev]", "put a glob that begins with * in quotes"),
+        ("namespaces: [{names: [*]}]", "put a glob that begins with * in quotes"),
         ("- mode", "must be a mapping"),
     ],
 )

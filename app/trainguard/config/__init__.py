@@ -49,7 +49,8 @@ def _parse(name: str, text: str, mode: str | None) -> Policy:
 def _only_document(source: Source) -> Document:
     documents, errors = parse_documents(source)
     if errors:
-        raise errors[0]
+        is_bare_glob = "alias" in errors[0].message and "*" in errors[0].excerpt
+        raise ConfigError(f"{errors[0]}{'; put a glob that begins with * in quotes' if is_bare_glob else ''}")
     if len(documents) > 1:
         raise source.error("has several documents; keep one", documents[1].start)
     if not documents:

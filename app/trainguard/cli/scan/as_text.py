@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from trainguard.cli.scan.concerns import Trouble, concerns_of
 from trainguard.cli.scan.entries import Entry
@@ -92,7 +93,8 @@ def _concerns(report: Report) -> Iterator[list[str]]:
     for entry in report.sorted_entries():
         for trouble, message, causes in concerns_of(entry):
             lines[trouble].append(f"  {entry.namespace} {entry.title}: {message}")
-            lines[trouble] += (f"    likely cause: {cause}" for cause in causes[:_EXAMPLES])
+            one_of_each_rule = [next(group) for _, group in groupby(causes, lambda cause: cause.rule)]
+            lines[trouble] += (f"    likely cause: {cause}" for cause in one_of_each_rule[:_EXAMPLES])
     for trouble, heading in _HEADINGS.items():
         if trouble in lines:
             yield [heading.format(gpus=report.idle_gpus), *map(printable, lines[trouble])]
