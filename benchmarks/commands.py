@@ -5,17 +5,33 @@ from statistics import median
 import yaml
 
 from benchmarks.sizes import seconds_for
+from tests.support.examples import make
 from tests.support.processes import trainguard
 from tests.support.strategies import STANDARD_REVIEW
 
+_COUNTS = {1: 11, 100: 3, 1_000: 1, 10_000: 1}  # with the number of runs
+
 
 def check(folder):
-    for number in range(1000):
-        job = STANDARD_REVIEW["request"]["object"] | {"metadata": {"name": f"job-{number}"}}
-        (folder / f"{number}.yaml").write_text(yaml.dump(job, Dumper=yaml.CSafeDumper))
-    assert "1,000 allowed" in trainguard("check", folder).stdout
-    rows = [
-        [name, f"{median(seconds_for(trainguard, 'check', path) for _ in range(runs)):.2f}"]
-        for name, path, runs in (("1", folder / "0.yaml", 11), ("1,000", folder, 3))
-    ]
-    return [["Files", "Seconds"], *rows]
+    job = yaml.safe_dump(STANDARD_REVIEW["request"]["object"] | {"metadata": {"name": "job"}})
+    pair = yaml.safe_dump_all([make("torch-runtime"), make("trainjob")])
+    shapes = {
+        "The standard job": (job, "0 denied"),
+        "The same with a misnamed container": (job.replace("name: tensorflow", "name: main", 1), "fixable"),
+        "A TrainJob and its runtime, all of one name": (pair, "0 denied"),
+        "No training kind": (job.replace("kind: TFJob", "kind: Other"), "No training object"),
+    }
+    table = [["Seconds, where each file has", *(f"{count:,}" for count in _COUNTS)]]
+    for number, (name, (text, says)) in enumerate(shapes.items()):
+        files, row = folder / str(number), [name]
+        files.mkdir()
+        for count, runs in _COUNTS.items():
+            for i in range(count):
+                (files / f"{i}.yaml").write_text(text)
+            row.append(f"{median(seconds_for(_check, files, says) for _ in range(runs)):.2f}")
+        table.append(row)
+    return table
+
+
+def _check(files, says):
+    assert says in trainguard("check", files).stdout.splitlines()[-1]

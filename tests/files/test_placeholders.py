@@ -81,6 +81,13 @@ def test_a_name_that_the_controller_defines_is_no_placeholder(tmp_path):
     assert [operation["value"] for operation in finding["fix"]] == ["--node_rank=$(RANK)", "$DATA/$(RANK)"]
 
 
+def test_in_env_a_name_of_the_pod_is_told_and_never_rewritten(tmp_path):
+    env = [{"name": "TOKEN", "value": "${TOKEN}"}, {"name": "HEADER", "value": "Bearer:${TOKEN}"}]
+    assert [(f["rule"], f["fix"]) for f in findings(tmp_path, torch(Worker_main_env=env))] == [
+        ("env-not-expanded", None)
+    ]
+
+
 def test_a_runtime_with_placeholders_still_judges_its_job(tmp_path):
     runtime = make("torch-runtime", {"spec.mlPolicy.numNodes": "${NODES}", "node.main.image": "${IMAGE}"})
     job = make("trainjob", {"spec.initializer.model": {}})

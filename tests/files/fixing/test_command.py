@@ -73,6 +73,8 @@ def test_fix_and_diff_give_the_sound_file(tmp_path, form):
 
 def test_every_rules_own_fix_is_written(tmp_path):
     examples = [e for _, e in OFFLINE_EXAMPLES if "fixed" in e and not e.keys() & {"old", "config", "runtime"}]
+    # In env, `${NAME}` may be a placeholder.
+    examples = [e for e in examples if "'value': '${" not in str(e["set"])]
     examples = [e for e in examples if not admitted(make(e["base"], e["fixed"])).verdict.findings]
     write(tmp_path, {f"{i:03}.yaml": yaml.safe_dump(make(e["base"], e.get("set"))) for i, e in enumerate(examples)})
     run_check(tmp_path, "--fix", ".")
@@ -101,6 +103,14 @@ def test_a_fix_that_brings_a_new_finding_is_not_made(tmp_path):
     hidden = JOB + "              volumeMount: [{name: absent, mountPath: /a}]\n"
     faulty = hidden.replace("replicas: 1", "replicas: 1\n      restartPolicy: never")
     assert fixed(tmp_path, faulty) == faulty.replace("never", "Never")
+
+
+def test_a_runtimes_fix_must_bring_the_job_beside_it_no_new_finding(tmp_path):
+    runtime = make("torch-runtime", {"node.main.name": "main", "node.main.command": ["torchrun", "train.py"]})
+    for gpus, is_fixed in ((1, True), (8, False)):
+        job = make("trainjob", {"spec.trainer.resourcesPerNode.limits": {"nvidia.com/gpu": gpus}})
+        text = yaml.safe_dump_all([runtime, job])
+        assert fixed(tmp_path, text) == (text.replace("name: main", "name: node") if is_fixed else text)
 
 
 def test_a_katib_parameter_is_neither_replaced_nor_copied(tmp_path):

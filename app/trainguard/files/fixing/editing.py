@@ -72,7 +72,10 @@ class Editor:
     def _remove(self, path: FieldPath) -> Iterator[Replacement]:
         parent, entry, holder = self._existing(path)
         self._require_unshared(entry.node)
-        return entries.removed(self._layout, parent, entry, holder)
+        # A comment among many fields is about them. One on a lone setting may be all that says why it was there.
+        is_lone = all(len(node.entries) <= 1 for node in entry.node.walk())
+        comment = self._layout.comment_after(entry.node) if is_lone else ""
+        return entries.removed(self._layout, parent, entry, holder, comment)
 
     def _move(self, source: FieldPath, target: FieldPath) -> Iterator[Replacement]:
         parent, entry, holder = self._existing(source)
@@ -88,9 +91,11 @@ class Editor:
             value = _nested(target[depth + 1 :], moved)
             yield from entries.rewritten(self._layout, parent, entry, str(key), value, self._manner(parent))
         else:
-            yield from self._set(target, moved)
+            yield from (insertions := list(self._set(target, moved)))
             if source[: len(target)] != target:
-                yield from entries.removed(self._layout, parent, entry, holder)
+                comment = self._layout.comment_after(entry.node)
+                is_carried = any(comment in insertion.text for insertion in insertions)
+                yield from entries.removed(self._layout, parent, entry, holder, "" if is_carried else comment)
 
     def _existing(self, path: FieldPath) -> tuple[Node, Entry, Entry | None]:
         """A field's parent, its own entry, and its parent's."""

@@ -33,8 +33,8 @@ def added(layout: Layout, parent: Node, key: str | int, value: Any, manner: Mann
         yield Replacement(after, after, f"\n{margin}{entry}{'' if comma == end else ','}")
 
 
-def removed(layout: Layout, parent: Node, entry: Entry, holder: Entry | None) -> Iterator[Replacement]:
-    """`holder` is the entry whose value `parent` is."""
+def removed(layout: Layout, parent: Node, entry: Entry, holder: Entry | None, kept: str) -> Iterator[Replacement]:
+    """`holder` is the entry whose value `parent` is. `kept` is a comment to leave on the line, if it is the entry's own."""
     entries = parent.entries
     index = entries.index(entry)
     if parent.style == FLOW:
@@ -47,7 +47,7 @@ def removed(layout: Layout, parent: Node, entry: Entry, holder: Entry | None) ->
     elif layout.starts_line(start) and layout.line_start(start):
         if len(entries) == 1 and holder and holder.key:
             yield Replacement(layout.past_colon(holder.key), layout.past_colon(holder.key), f" {empty}")
-        yield Replacement(layout.line_start(start) - 1, end)
+        yield Replacement(start, end, kept) if kept else Replacement(layout.line_start(start) - 1, end)
     else:
         # It shares its line with a dash, which passes to what follows.
         yield Replacement(start, len(layout.text) - len(layout.text[end:].lstrip()))

@@ -75,6 +75,10 @@ class Layout:
         """The end of its last line, or of the comments after it that are indented further than its key."""
         return self._past(re.compile(rf"(?:\n {{{indent + 1},}}#.*)*"), self.line_end(node.end))
 
+    def comment_after(self, node: Node) -> str:
+        rest = self.text[node.end : self.line_end(node.end)].lstrip()
+        return rest if rest.startswith("#") else ""
+
     def manner(self, near: Node, root: Node) -> Manner:
         """Each habit is taken from the first example of it, in the node or else anywhere."""
         habits: dict[str, object] = {}

@@ -43,6 +43,10 @@ def identity(finding: Finding, edits: Iterable[Edit] = ()) -> Identity:
     return finding.rule, finding.severity, path
 
 
+def identities(findings: Iterable[Finding], edits: Sequence[Edit] = ()) -> Counter[Identity]:
+    return Counter(identity(finding, edits) for finding in findings)
+
+
 def best_draft(manifest: Manifest, findings: Sequence[Finding], judge: Judge) -> Draft | None:
     """None if nothing can be fixed."""
     try:
@@ -131,4 +135,4 @@ def _reach(draft: Draft, fix: Sequence[Edit]) -> list[FieldPath]:
 
 def _is_better(after: _State, before: _State) -> bool:
     edits = after.draft.edits[len(before.draft.edits) :]
-    return Counter(map(identity, after.findings)) < Counter(identity(finding, edits) for finding in before.findings)
+    return identities(after.findings) < identities(before.findings, edits)

@@ -1,6 +1,5 @@
 """Working out, in memory, what fixing all the inputs would come to."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -9,8 +8,9 @@ from trainguard.engine import Admission
 from trainguard.files.documents import parse_documents
 from trainguard.files.fixing.drafts import Draft, are_same
 from trainguard.files.fixing.line_ends import with_replacements
-from trainguard.files.fixing.planning import best_draft, identity
+from trainguard.files.fixing.planning import best_draft, identities, identity
 from trainguard.files.manifests import Inputs, Manifest, read_source
+from trainguard.files.runtimes import InputRuntimes
 from trainguard.files.sources import Source
 from trainguard.findings import Finding
 from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
@@ -29,9 +29,15 @@ class Revision:
     admission: Admission
     edits: tuple[Edit, ...] = ()
 
+    @property
+    def has_new_finding(self) -> bool:
+        return bool(
+            identities(self.admission.verdict.findings) - identities(self.first_admission.verdict.findings, self.edits)
+        )
+
     def fixed(self) -> list[Finding]:
         """The findings that are gone, by a fix of their own or by another's."""
-        left, gone = Counter(map(identity, self.admission.verdict.findings)), []
+        left, gone = identities(self.admission.verdict.findings), []
         for finding in sorted(self.first_admission.verdict.findings, key=lambda finding: bool(finding.fix)):
             left[known_as := identity(finding, self.edits)] -= 1
             if left[known_as] < 0:
@@ -39,13 +45,38 @@ class Revision:
         return gone
 
 
+Watch = Callable[[Sequence[list[Revision]]], Iterable[list[Revision]]]
+
+
 def revise(
-    checked: Iterable[tuple[Manifest, Admission]],
+    checked: Sequence[tuple[Manifest, Admission]],
     checker_for: Callable[[Sequence[Manifest]], Check],
     may_change: Callable[[Source], bool],
-    watch: Callable[[Sequence[list[Revision]]], Iterable[list[Revision]]] = iter,
+    watch: Watch,
 ) -> list[Revision]:
     """`watch` is handed the files of each pass, to show progress."""
+    runtimes = InputRuntimes([manifest for manifest, _ in checked])
+    held: set[Manifest] = set()
+    while True:
+        revisions = _settled(checked, checker_for, lambda m: m not in held and may_change(m.source), watch)
+        # An object's own fixes bring it no new finding, but those of its runtime may.
+        blamed = {
+            runtime
+            for revision in revisions
+            if (reference := revision.first_admission.submission.reference) and revision.has_new_finding
+            if (runtime := runtimes.find(revision.original, reference)) and runtime.source is revision.original.source
+        }
+        if blamed <= held:
+            return revisions
+        held |= blamed
+
+
+def _settled(
+    checked: Sequence[tuple[Manifest, Admission]],
+    checker_for: Callable[[Sequence[Manifest]], Check],
+    may_change: Callable[[Manifest], bool],
+    watch: Watch,
+) -> list[Revision]:
     revisions = [Revision(manifest, admission, manifest, admission) for manifest, admission in checked]
     files: dict[Source, list[Revision]] = {}
     for revision in revisions:
@@ -54,7 +85,7 @@ def revise(
     check = checker_for([revision.manifest for revision in revisions])
     for _ in range(_MAX_PASSES):
         waiting = [file for file in waiting if any(f.fix for r in file for f in r.admission.verdict.findings)]
-        changed = [file for file in watch(waiting) if may_change(file[0].original.source) and _revise(file, check)]
+        changed = [file for file in watch(waiting) if _revise(file, check, may_change)]
         if not changed:
             break
         if any(revision.edits and revision.manifest.kind in RUNTIMES for file in changed for revision in file):
@@ -68,11 +99,11 @@ def revise(
     return revisions
 
 
-def _revise(file: Sequence[Revision], check: Check) -> bool:
+def _revise(file: Sequence[Revision], check: Check, may_change: Callable[[Manifest], bool]) -> bool:
     drafts = {}
     for revision in file:
         manifest, findings = revision.manifest, revision.admission.verdict.findings
-        has_fix = any(finding.fix for finding in findings)
+        has_fix = any(finding.fix for finding in findings) and may_change(revision.original)
         if has_fix and (draft := best_draft(manifest, findings, lambda edited: check(edited).verdict.findings)):
             drafts[manifest] = draft
     if not drafts:

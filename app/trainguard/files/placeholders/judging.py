@@ -13,7 +13,7 @@ from typing import Any
 
 from trainguard.edits import Edit, patch_for
 from trainguard.engine import Admission
-from trainguard.files.placeholders.locating import VARIABLE, defined_names
+from trainguard.files.placeholders.locating import VARIABLE, defined_names, is_env_value
 from trainguard.files.placeholders.stand_ins import Need, Trial, Unknowns
 from trainguard.files.values import is_within
 from trainguard.findings import FieldPath, Finding, Severity
@@ -51,6 +51,8 @@ def admit_with_unknowns(admit: Admit, as_written: Admission, own: Unknowns, runt
         finding = _restored(_common(versions, own) if has_fields else versions[0], parts)
         if finding is None or _is_about_an_unknown(finding, own, as_written):
             continue
+        if any(is_env_value(edit.path) and edit.path in own.words for edit in finding.fix):
+            finding = replace(finding, fix=())  # there, even a name that the pod defines may be meant for envsubst
         if not has_fields or all(_key(finding) in keys_in(trial) for trial in _trials_named_in(finding)):
             findings.append(finding)
 

@@ -48,7 +48,7 @@ def placeholders_in(
         if is_command(path):
             is_real = name in defined or name in assigned or (is_script and is_launch_variable(name))
         else:
-            is_real = is_env_value(path) and name in _SEARCH_PATHS
+            is_real = is_env_value(path) and (name in _SEARCH_PATHS or name in defined)
         if not is_real:
             yield match
 

@@ -1,7 +1,6 @@
 """Values to try in place of placeholders."""
 
 import re
-from collections.abc import Collection
 from enum import Enum, auto
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -10,7 +9,7 @@ import msgspec
 
 from trainguard.edits import Edit, apply_edits, value_at
 from trainguard.files.placeholders.locating import is_command, is_env_value, placeholders_in, texts_with
-from trainguard.files.values import fields_in
+from trainguard.files.values import fields_in, text_at
 from trainguard.findings import FieldPath
 from trainguard.resources.kinds import Kind
 from trainguard.resources.readers import read_resource
@@ -51,7 +50,7 @@ class Unknowns:
         self.needs = _needs(kind, value, others)
         self._originals: dict[str, str] = {}
 
-    def filled(self, trial: Trial, defined: Collection[str]) -> dict[str, Any]:
+    def filled(self, trial: Trial, defined: set[str]) -> dict[str, Any]:
         edits = [Edit(path, self._with_references(path, defined)) for path in self.words]
         edits += [Edit(path, self.stand_in(path, trial)) for path in self.needs]
         filled: dict[str, Any] = apply_edits(self._value, edits)
@@ -78,9 +77,12 @@ class Unknowns:
             return _REFERENCE.sub(lambda match: self._originals.get(match[0], match[0]), value)
         return [self.restored(item) for item in value] if isinstance(value, list | tuple) else value
 
-    def _with_references(self, path: FieldPath, defined: Collection[str]) -> str:
+    def _with_references(self, path: FieldPath, defined: set[str]) -> str:
         """To the rules, `$(name)` is unknown if nothing sets it."""
         text, pieces, end = self.texts[path], [], 0
+        if is_env_value(path):
+            # `TOKEN: ${TOKEN}` does not define itself.
+            defined = defined - {text_at(value_at(self._value, path[:-1]), "name")}
         for match in placeholders_in(text, path, self._pattern, defined):
             reference = f"$({_name('', match[0])})"
             self._originals[reference] = match[0]
