@@ -16,6 +16,8 @@ SMALL_BODY_BYTES = 64 * 2**10
 _LARGE_BODIES_BYTES = 32 * 2**20
 # The API server sends a body at once. A client that does not is not given the memory for long.
 PATIENCE_SECONDS = 1.5
+# Each this much earns the time anew, since a small receive buffer makes a large body slow from far away.
+_PROGRESS_BYTES = 512 * 2**10
 _TICKS = 6
 _TICK_SECONDS = PATIENCE_SECONDS / _TICKS
 
@@ -46,17 +48,19 @@ class BodyReader:
         try:
             async for chunk in request.stream():
                 chunks.append(chunk)
-                was_small, size = size <= SMALL_BODY_BYTES, size + len(chunk)
+                before, size = size, size + len(chunk)
                 _require_within_limit(size)
-                if was_small and size > SMALL_BODY_BYTES:
+                if before <= SMALL_BODY_BYTES < size:
                     del self._ticks_left[task]
                     await self._large_bodies.take(declared)
                     self._collect_garbage(declared)
                     self._start_clock(task)
+                elif size // _PROGRESS_BYTES > before // _PROGRESS_BYTES:
+                    self._start_clock(task)
         except ClientDisconnect:
             raise BadRequestError("the client hung up before the end of the body") from None
         except asyncio.CancelledError:
-            if self._ticks_left.get(task) != 0 or task.uncancel():
+            if self._ticks_left.get(task, _TICKS) > 0 or task.uncancel():
                 raise
             raise BadRequestError(f"the body did not arrive within {PATIENCE_SECONDS} seconds", 408) from None
         finally:
