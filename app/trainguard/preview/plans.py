@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from trainguard.preview.launches import Launch
 from trainguard.resources.kube.environment import Environment
-from trainguard.resources.kube.pod_spec import PodSpec
-from trainguard.resources.kube.reservations import reserved, reserved_gpus
+from trainguard.resources.kube.reservations import reserved_gpus, reserved_request
 from trainguard.resources.workloads import PodSet
 
 
@@ -76,16 +75,10 @@ class Plan:
     def totals(self) -> Totals:
         """What the scheduler reserves if all pods run at once."""
         cpus, memory = (
-            sum((group.count * _requested(group.pods.spec, name) for group in self.groups), Decimal(0))
+            sum((group.count * reserved_request(group.pods.spec, name) for group in self.groups), Decimal(0))
             for name in ("cpu", "memory")
         )
         return Totals(cpus, memory, sum(group.count * reserved_gpus(group.pods.spec) for group in self.groups))
-
-
-def _requested(pod: PodSpec, name: str) -> Decimal:
-    """The pod's own request wins. Its own limit stands in only if no container asks."""
-    in_containers = reserved(pod, lambda container: container.resources.requested(name))
-    return pod.resources.requested(name) if name in pod.resources.requests or not in_containers else in_containers
 
 
 def written_command(pods: PodSet) -> tuple[str, ...]:
