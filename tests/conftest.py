@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import furnishing
 from tests.support.apiserver import TOOLS, Cluster
 from tests.support.installation import Installation
 from tests.support.paths import find_tool
@@ -23,6 +24,11 @@ def kubernetes_tools():
 @pytest.fixture(scope="session")
 def helm(kubernetes_tools):
     return _require("helm")[0]
+
+
+@pytest.fixture(scope="session")
+def kube_scheduler(kubernetes_tools):
+    return _require("kube-scheduler")[0]
 
 
 def _require(*names):
@@ -64,4 +70,8 @@ def cluster(kubernetes_tools, tmp_path_factory):
 
 @pytest.fixture
 def namespace(cluster):
-    return cluster.new_namespace()
+    """With the claim that the examples' runtimes mount."""
+    name = cluster.new_namespace()
+    spec = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
+    furnishing.add(cluster, furnishing.named("PersistentVolumeClaim", "work", spec=spec), name)
+    return name
