@@ -5,13 +5,15 @@ from itertools import groupby
 
 import yaml
 
-from tests.support.examples import EXAMPLES, SHOWN_EXAMPLES, corrected, expand_path, kind_of, make
+from tests.support.examples import EXAMPLES, SHOWN_EXAMPLES, admitted, corrected, expand_path, kind_of, make
 from tests.support.paths import ROOT
+from trainguard.catalogue import catalogue
 from trainguard.edits import value_at
 from trainguard.findings import field_name
 
 FILE = ROOT / "app" / "trainguard" / "rule_examples.json"
 _WIDTH = 100
+_SUBJECTS_THAT_COUNT = ("launch", "cluster", "limits")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -30,7 +32,11 @@ def _lines(value, indent=""):
         else:
             yield f"{indent}{key}:"
             for entry in item:
-                inside = list(_lines(entry, indent + "    ")) if isinstance(entry, dict) else [json.dumps(entry)]
+                inside = (
+                    list(_lines(entry, indent + "    "))
+                    if isinstance(entry, dict)
+                    else [yaml.dump(entry, width=10_000).split("\n")[0]]
+                )
                 yield from (f"{indent}  - {inside[0].lstrip()}", *inside[1:])
 
 
@@ -77,7 +83,15 @@ def _before_and_after(base, before, after):
     return list(_section(title, bad, given)), list(_section("Fixed", good, changed))
 
 
-def snippet(example):
+def _size(manifest):
+    """The counts that the lines of an example leave out."""
+    if manifest["kind"] == "TrainJob":
+        return f"# A TrainJob of {value_at(manifest, ('spec', 'trainer', 'numNodes')) or 2} nodes"
+    pod_sets = admitted(manifest).submission.new.pod_sets
+    return f"# A {manifest['kind']} whose pods are {', '.join(f'{pods.count} {pods.name}' for pods in pod_sets)}"
+
+
+def snippet(rule, example):
     base, after = example["base"], corrected(example)
     lines, fixes = [], []
     if "config" in example:
@@ -85,6 +99,8 @@ def snippet(example):
     for stored in example.get("cluster") or ():
         fields = {key: value for key, value in stored.items() if key not in ("apiVersion", "kind")}
         lines += [f"# A {stored['kind']} in the cluster", *_lines(fields)]
+    if "webhookDenies" in example:
+        lines.append(f"# A Pod webhook answers: {example['webhookDenies']}")
     runtime = example.get("runtime", "torch-runtime")
     if runtime in ("missing", "unread"):
         lines += [f"# The runtime is {runtime}", *_section("TrainJob", make(base), [("spec", "runtimeRef")])]
@@ -95,6 +111,8 @@ def snippet(example):
         lines += shown
     if example.get("old"):
         lines += _section("As stored", make(base, example["old"]), _paths(base, example["old"], example.get("set", {})))
+    if catalogue()[rule].subject in _SUBJECTS_THAT_COUNT and not base.endswith("runtime"):
+        lines.append(_size(make(base, example.get("set"))))
     shown, own_fixes = _before_and_after(base, example.get("set", {}), after["set"])
     lines += shown
     if "scale" in example:
@@ -106,7 +124,9 @@ def snippet(example):
 
 def rule_examples():
     fixable = {rule for rule, example in EXAMPLES if "fixed" in example}
-    entries = {rule: {"yaml": snippet(example), "fixable": rule in fixable} for rule, example in SHOWN_EXAMPLES.items()}
+    entries = {
+        rule: {"yaml": snippet(rule, example), "fixable": rule in fixable} for rule, example in SHOWN_EXAMPLES.items()
+    }
     return json.dumps(entries, indent=1, sort_keys=True) + "\n"
 
 
