@@ -9,7 +9,6 @@ from tests.support.installation import Installation
 from tests.support.paths import find_tool
 from tests.support.servers import Server
 
-pytest.register_assert_rewrite("tests.support.cases", "tests.support.examples")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
 )
