@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +10,7 @@ from trainguard.files.sources import FileError, Position, Source
 from trainguard.files.syntax.argo import ARGO_GROUP, parse_manifest_strings
 from trainguard.files.syntax.building import Builder
 from trainguard.files.syntax.json_events import json_spans
-from trainguard.files.syntax.nodes import ALIAS, Node
+from trainguard.files.syntax.nodes import ALIAS, PLAIN, Node
 from trainguard.files.syntax.parsing import parse
 from trainguard.findings import FieldPath
 
@@ -22,11 +22,12 @@ class Document:
     source: Source
     value: Any
     span: tuple[int, int] = (0, 0)
+    # Where the value begins, past any comments.
+    offset: int = 0
 
-    @cached_property
+    @property
     def root(self) -> Node:
-        """Parsed again when a place is needed, since the trees of a whole repository would fill the memory."""
-        return _tree(Builder(self.source), self.span) or Node(self.value, 0, 0, "")
+        return _root_of(self)
 
     @cached_property
     def shared(self) -> dict[str, Node]:
@@ -39,16 +40,24 @@ class Document:
 
     def locate(self, path: FieldPath) -> Position:
         """The place of a field, or of the nearest parent that the file has."""
-        entries = list(self.root.along(path))
-        return self.source.position((entries[-1] if entries else self.root).start)
+        entries = list(self.root.along(path)) if path else []
+        return self.source.position(entries[-1].start if entries else self.offset)
 
 
+@lru_cache(4)
+def _root_of(document: Document) -> Node:
+    """Parsed again when a place is needed, since the trees of a whole repository would fill the memory."""
+    return _tree(Builder(document.source), document.span) or Node(document.value, 0, 0, PLAIN)
+
+
+# Whoever changes a file reads the old text and the new twice, to verify it.
+@lru_cache(2)
 def parse_documents(source: Source) -> tuple[list[Document], list[FileError]]:
     documents, errors, builder = [], [], Builder(source)
     for span in _spans(source.text):
         try:
             if root := _tree(builder, span):
-                documents.append(Document(source, root.value, span))
+                documents.append(Document(source, root.value, span, root.start))
         except FileError as error:
             errors.append(error)
     return documents, errors

@@ -34,7 +34,7 @@ def added(layout: Layout, parent: Node, key: str | int, value: Any, manner: Mann
 
 
 def removed(layout: Layout, parent: Node, entry: Entry, holder: Entry | None, kept: str) -> Iterator[Replacement]:
-    """`holder` is the entry whose value `parent` is. `kept` is a comment to leave on the line, if it is the entry's own."""
+    """`holder` is the entry whose value `parent` is. `kept` is a comment to leave in a block entry's place."""
     entries = parent.entries
     index = entries.index(entry)
     if parent.style == FLOW:

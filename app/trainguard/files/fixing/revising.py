@@ -68,7 +68,7 @@ def revise(
         }
         if blamed <= held:
             return revisions
-        held |= blamed
+        held.update(blamed)
 
 
 def _settled(
