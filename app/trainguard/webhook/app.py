@@ -1,6 +1,6 @@
 """The routes."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from time import perf_counter
 from typing import Any
@@ -9,6 +9,7 @@ import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.routing import APIRoute
+from starlette.routing import request_response
 
 from trainguard import __version__, logs
 from trainguard.logs import describe, log
@@ -23,10 +24,11 @@ _CLOSE = {"Connection": "close"}
 
 
 class _RequestRoute(APIRoute):
-    """For an endpoint that takes the request and returns a response, and so has no dependencies to solve."""
+    """For an endpoint that takes the request and returns a response, and so has no dependencies to solve or close."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.app = request_response(self.endpoint)
 
 
 def create_app(webhook: Webhook, is_ready: Callable[[], bool]) -> FastAPI:
