@@ -43,6 +43,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: Trainguard keeps failing at its own work. Its log has the cause.
+        - alert: TrainguardWatchFailing
+          expr: max by (source) (trainguard_watch_state{state=~"failing|forbidden"}) == 1
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Trainguard cannot watch a resource, so the rules that need it are silent.
         - alert: TrainguardSlow
           expr: histogram_quantile(0.99, sum by (le) (rate(trainguard_review_duration_seconds_bucket[5m]))) > 1
           for: 10m
