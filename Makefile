@@ -9,12 +9,15 @@ OVERLAY ?=
 BIN := .venv/bin
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: run certs test lint bench docs image deploy tools
+.PHONY: run demo certs test lint bench docs image deploy tools
 
 run: .venv/installed certs/tls.crt
 	@echo "In another terminal, try:"
 	@echo "  curl --cacert certs/ca.crt https://localhost:$(PORT)/validate -d @examples/node-container.review.json"
 	@exec $(BIN)/trainguard serve --port $(PORT) --cert-dir certs --drain-seconds 0
+
+demo: .venv/dev-installed tools
+	@exec $(BIN)/python -m demo
 
 certs: .venv/installed
 	$(BIN)/trainguard certs --cert-dir certs

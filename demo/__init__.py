@@ -1,0 +1,1 @@
+"""`make demo`: Trainguard behind a real API server on loopback, for someone with no cluster."""
