@@ -4,8 +4,12 @@ import json
 
 import pytest
 
+from tests.support.crds import small_crd
 from tests.support.examples import make
 from tests.support.processes import trainguard
+from trainguard.cli.scan import concerns
+from trainguard.resources.kinds import Kind
+from trainguard.rules import RULES
 
 GPUS = {"limits": {"nvidia.com/gpu": "4"}}
 MERGE = {"Content-Type": "application/merge-patch+json"}
@@ -34,7 +38,7 @@ class Namespace:
         self.cluster.seed(manifest, self.name)
         if status:
             status = {"replicaStatuses": {}, **status}
-            self._write_status(self.cluster.path(manifest, self.name, named=True), status)
+            self.write_status(self.cluster.path(manifest, self.name, named=True), status)
         stored = self.cluster.stored(manifest, self.name)
         owner = {"apiVersion": stored["apiVersion"], "kind": stored["kind"], "name": name}
         return {"ownerReferences": [owner | {"uid": stored["metadata"]["uid"]}]}
@@ -48,9 +52,9 @@ class Namespace:
             }
             path = f"/api/v1/namespaces/{self.name}/pods"
             name = self.cluster.admin.post(path, json=pod).raise_for_status().json()["metadata"]["name"]
-            self._write_status(f"{path}/{name}", {"phase": phase, **status})
+            self.write_status(f"{path}/{name}", {"phase": phase, **status})
 
-    def _write_status(self, path, status):
+    def write_status(self, path, status):
         answer = self.cluster.admin.patch(f"{path}/status", json={"status": status}, headers=MERGE)
         assert answer.status_code == 200, answer.text
 
@@ -65,7 +69,12 @@ def add_node(cluster):
 def add_operator_jobs(ns):
     running, succeeded = condition("Running"), condition("Succeeded")
     ns.pods(ns.job("jax", "running", running, {"Worker.main.resources": GPUS}), "Running", "Running", gpus=True)
-    ns.pods(ns.job("jax", "clean", succeeded, {"Worker.main.resources": GPUS}), "Succeeded", "Succeeded", gpus=True)
+    ns.pods(
+        ns.job("jax", "clean", succeeded, {"Worker.main.resources": GPUS, "Worker.replicas": 3}),
+        "Succeeded",
+        "Succeeded",
+        gpus=True,
+    )
     ns.pods(ns.job("tf", "leaky", succeeded, {"PS.main.resources": GPUS}), "Succeeded", "Running", gpus=True)
     launcher = {"training.kubeflow.org/job-name": "leaky", "training.kubeflow.org/operator-name": "mpi-operator"}
     ns.job("mpi-v2", "leaky", condition("Failed"))
@@ -96,11 +105,26 @@ def add_trainer_jobs(ns):
     ns.pods({"labels": {JOBSET_NAME: "own"}}, "Running", gpus=True)
 
 
+def add_queued_jobs(ns):
+    """One job fills the quota, and two wait."""
+    path, room = f"/api/v1/namespaces/{ns.name}/resourcequotas", {"requests.nvidia.com/gpu": "8"}
+    ns.pods(ns.job("jax", "first", condition("Running"), {"Worker.main.resources": GPUS}), *["Running"] * 2, gpus=True)
+    ns.job("jax", "second", condition("Created"), {"Worker.main.resources": GPUS})
+    ns.cluster.admin.post(path, json={"metadata": {"name": "gpus"}, "spec": {"hard": room}}).raise_for_status()
+    ns.write_status(f"{path}/gpus", {"hard": room, "used": room})
+
+    queues = Kind(group="kueue.x-k8s.io", version="v1beta1", name="LocalQueue")
+    ns.cluster.serve(queues, small_crd(queues))
+    queued = {"metadata.labels": {"kueue.x-k8s.io/queue-name": "gone"}, "spec.runPolicy.suspend": True}
+    ns.job("jax", "queued", condition("Suspended"), queued)
+
+
 @pytest.fixture(scope="module")
 def busy(bare_cluster):
     add_node(bare_cluster)
     add_operator_jobs(Namespace(bare_cluster, "vision"))
     add_trainer_jobs(Namespace(bare_cluster, "speech", {"tier": "gold"}))
+    add_queued_jobs(Namespace(bare_cluster, "shared"))
     Namespace(bare_cluster, "old-lab").job("tf", "twins", condition("Failed"), {"Chief.replicas": 2})
     (bare_cluster.folder / "scan.yaml").write_text(CONFIG)
     return bare_cluster
@@ -126,7 +150,7 @@ def test_each_job_has_its_state_gpus_and_concerns(everything):
     }
     assert found == {
         "JAXJob/running": ("Running", 8),
-        "JAXJob/clean": ("Succeeded", 8),
+        "JAXJob/clean": ("Succeeded", 12),
         "TFJob/leaky": ("Succeeded", 4, "holds-gpus"),
         "MPIJob/leaky": ("Failed", 0, "holds-gpus"),
         "JAXJob/fresh": ("Untouched", 0, "untouched"),
@@ -142,6 +166,9 @@ def test_each_job_has_its_state_gpus_and_concerns(everything):
         "TrainJob/orphan": ("Untouched", None, "untouched"),
         "JobSet/own": ("Succeeded", 0, "holds-gpus"),
         "TFJob/twins": ("Failed", 0),
+        "JAXJob/first": ("Running", 8),
+        "JAXJob/second": ("NoPods", 8, "pods-absent"),
+        "JAXJob/queued": ("Suspended", 0, "pods-absent"),
     }
     assert (everything.returncode, everything.stderr, json.loads(everything.stdout)["idleGpus"]) == (1, "", 16)
 
@@ -155,7 +182,18 @@ def test_a_cause_is_given_where_a_rule_knows_it(everything):
         "JAXJob/invalid": ["pull-policy-unknown"],
         "JAXJob/huge": ["no-node-fits"],
         "TrainJob/orphan": ["runtime-missing"],
+        "JAXJob/second": ["quota-full"],
+        "JAXJob/queued": ["queue-missing"],
     }
+
+
+def test_the_cluster_is_not_held_against_a_finished_job_nor_a_jobs_own_pods_against_it(everything):
+    entries = by_title(everything)
+    assert entries["JAXJob/first"]["findings"] == entries["JAXJob/clean"]["findings"] == []
+
+
+def test_every_cause_is_a_rule():
+    assert RULES.keys() >= concerns.KEEP_PODS_PENDING | concerns.KEEP_PODS_ABSENT | concerns.KEEP_JOB_SUSPENDED
 
 
 def test_the_text(busy):
@@ -175,6 +213,7 @@ def test_the_summary_says_what_enforce_would_deny_in_any_mode(busy):
     rows = {row["namespace"]: row for row in json.loads(result.stdout)["namespaces"]}
     assert {name: (row["mode"], row["wouldDeny"], row["rules"]) for name, row in rows.items()} == {
         "old-lab": ("exempt", 0, {}),
+        "shared": ("audit", 0, {}),
         "speech": ("enforce", 3, {"max-gpus": 2, "runtime-missing": 1}),
         "vision": ("audit", 2, {"max-gpus": 1, "pull-policy-unknown": 1}),
     }
