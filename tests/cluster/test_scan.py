@@ -13,7 +13,7 @@ def populated(bare_cluster):
     cluster.admin.post("/api/v1/namespaces", json={"metadata": {"name": "sound"}}).raise_for_status()
     for i in range(25):
         cluster.seed(make("tf", {"metadata.name": f"tf-{i:02}", "Chief.replicas": i % 3}), "default")
-    cluster.seed(make("torch-runtime"), "sound")
+    cluster.seed(make("torch-runtime", {"dataset-initializer.pod.volumes.0": {"name": "initializer"}}), "sound")
     cluster.seed(make("trainjob"), "sound")
     cluster.seed(make("trainjob"), "default")
     cluster.seed(make("torch-runtime", {"kind": "ClusterTrainingRuntime", "node.main.name": "train"}), "")

@@ -13,6 +13,7 @@ from trainguard.rules import RULES
 
 GPUS = {"limits": {"nvidia.com/gpu": "4"}}
 MERGE = {"Content-Type": "application/merge-patch+json"}
+JOB_NAME = "training.kubeflow.org/job-name"
 JOBSET_NAME = "jobset.sigs.k8s.io/jobset-name"
 UNSCHEDULABLE = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "0/1 nodes fit"}
 CONFIG = """
@@ -41,7 +42,7 @@ class Namespace:
             self.write_status(self.cluster.path(manifest, self.name, named=True), status)
         stored = self.cluster.stored(manifest, self.name)
         owner = {"apiVersion": stored["apiVersion"], "kind": stored["kind"], "name": name}
-        return {"ownerReferences": [owner | {"uid": stored["metadata"]["uid"]}]}
+        return {"ownerReferences": [owner | {"uid": stored["metadata"]["uid"]}], "labels": {JOB_NAME: name}}
 
     def pods(self, metadata, *phases, gpus=False, node="node", **status):
         for phase in phases:
@@ -76,11 +77,13 @@ def add_operator_jobs(ns):
         gpus=True,
     )
     ns.pods(ns.job("tf", "leaky", succeeded, {"PS.main.resources": GPUS}), "Succeeded", "Running", gpus=True)
-    launcher = {"training.kubeflow.org/job-name": "leaky", "training.kubeflow.org/operator-name": "mpi-operator"}
+    launcher = {JOB_NAME: "leaky", "training.kubeflow.org/operator-name": "mpi-operator"}
     ns.job("mpi-v2", "leaky", condition("Failed"))
     ns.pods({"labels": launcher}, "Running", "Pending", gpus=True)
     ns.job("jax", "fresh")
-    ns.pods({"ownerReferences": [ns.job("jax", "reborn", running)["ownerReferences"][0] | {"uid": "1"}]}, "Running")
+    of_a_namesake = ns.job("jax", "reborn", running)
+    of_a_namesake["ownerReferences"][0]["uid"] = "earlier"
+    ns.pods(of_a_namesake, "Running")
     ns.job("jax", "paused", condition("Suspended"), {"spec.runPolicy.suspend": True})
     ns.job("jax", "remote", running, {"spec.runPolicy.managedBy": "kueue.x-k8s.io/multikueue"})
     ns.job("jax", "invalid", condition("Created"), {"Worker.main.imagePullPolicy": "Sometimes"})
@@ -205,7 +208,7 @@ def test_the_text(busy):
     assert "vision JAXJob/huge: 2 pods Pending (Unschedulable: 0/1 nodes fit)\n    likely cause: spec." in text
     # Every job would get the annotation, but only these would behave differently.
     changed = [line.split(maxsplit=4)[4] for line in text.splitlines() if "change  default-termination-policy" in line]
-    assert changed == ["TFJob/twins", "TFJob/leaky"]
+    assert changed == ["TFJob/twins", "TFJob/leaky, MPIJob/leaky"]
 
 
 def test_the_summary_says_what_enforce_would_deny_in_any_mode(busy):

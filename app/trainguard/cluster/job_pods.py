@@ -9,16 +9,15 @@ from urllib.parse import quote
 import msgspec
 
 from trainguard.cluster.api import Api, ClusterError
+from trainguard.resources.cluster.quotas import JOB_LABELS
 from trainguard.resources.kinds import JOBSET, MPI_JOB_V2, TRAIN_JOB, JobKind, Kind, find_kind
 from trainguard.resources.kube.pod_spec import PodSpec
 from trainguard.resources.kube.reservations import reserved_gpus
 from trainguard.resources.kube.views import View
 
 _TIMEOUT_SECONDS = 30.0
-_JOB_NAME = "training.kubeflow.org/job-name"
+_JOB_NAME, _JOBSET_NAME, _LEGACY_NAME = JOB_LABELS
 _OPERATOR_NAME = "training.kubeflow.org/operator-name"
-_JOBSET_NAME = "jobset.sigs.k8s.io/jobset-name"
-_LEGACY_NAME = "tf_job_name"
 
 
 class _Owner(View, frozen=True):
