@@ -3,6 +3,7 @@ import os
 import pty
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -10,6 +11,7 @@ import yaml
 from tests.support.examples import make
 from tests.support.paths import ROOT, TRAINGUARD
 from tests.support.processes import run, trainguard
+from trainguard.cli.check import progress
 
 DENIED = ROOT / "examples" / "node-container.yaml"
 WARNED = ROOT / "examples" / "zero-replicas.yaml"
@@ -83,3 +85,19 @@ def test_it_loads_nothing_slow():
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "yaml" in loaded
     assert not loaded & {"fastapi", "kubernetes", "cryptography", "pydantic", "rich"}
+
+
+def test_changes_with_no_effect_are_only_in_the_json():
+    job = json.dumps(make("jax"))
+    assert "would change" not in trainguard("check", "-", stdin=job).stdout
+    assert json.loads(trainguard("check", "-", "-o", "json", stdin=job).stdout)["results"][0]["patch"]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_on_a_terminal_once_a_run_is_long(monkeypatch, capsys, is_terminal):
+    clock = [0]
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    for clock[0] in progress.Progress().through("Reading", [0, 5, 5]):
+        pass
+    assert capsys.readouterr().err == (f"Reading: 2 of 3\r{' ' * 15}\r" if is_terminal else "")

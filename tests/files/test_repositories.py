@@ -95,7 +95,7 @@ def test_braces_for_a_program_make_no_template(tmp_path):
         ("apiVersion: kubeflow.org/v1\n", "", "add apiVersion: kubeflow.org/v1"),
         ("apiVersion", "apiversion", "has no apiVersion"),
         *(("kubeflow.org/v1", v, 'mean "kubeflow.org/v1"') for v in ("kubeflow.io/v1", "kubflow.org/v1", "batch/v1")),
-        ("PyTorchJob", "PyTochJob", 'mean "PyTorchJob"'),
+        *(("PyTorchJob", k, 'mean "PyTorchJob"') for k in ("PyTochJob", "\u201cPyTorchJob\u201d", "\uff30yTorchJob")),
         ("  name: demo", "  labels: {}", "generateName"),
     ],
 )

@@ -1,6 +1,6 @@
 """Admitting the manifests that a command was given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,8 @@ from trainguard.text import printable
 if TYPE_CHECKING:
     from trainguard.cli.cluster_access import ClusterAccess
 
+# What a job may need from the cluster, and the same inputs may create.
+COMPANION_KINDS = ("PersistentVolumeClaim", "LocalQueue", "ConfigMap", "Secret", "SealedSecret", "ExternalSecret")
 _NOT_GIVEN = Unread("it is not among the inputs; add its file, or give --kubeconfig")
 _NOT_RENDERED = Unread("its name or namespace is a placeholder")
 
@@ -33,6 +35,12 @@ class Admitter:
         self._policy, self._cluster = policy, cluster
         self._namespace = namespace or (cluster.api.namespace if cluster else "")
         self._has_noted_labels = False
+
+    def expect(self, companions: Iterable[tuple[str, str, str]]) -> None:
+        """Objects that are applied with the jobs, so the cluster need not have them yet."""
+        for kind, namespace, name in companions:
+            if self._cluster:
+                self._cluster.expect(kind, namespace or self._namespace, name)
 
     def admit(self, manifest: Manifest, old: dict[str, Any] | None = None) -> Admission:
         """As the file has it."""

@@ -1,6 +1,7 @@
 """The training objects in some files, with what kept any from being read."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -15,6 +16,7 @@ from trainguard.files.training_kinds import (
     is_another_project,
     is_retired,
     kinds_like,
+    names_kind,
     names_training_kind,
     nearest_kind,
 )
@@ -65,6 +67,8 @@ class Inputs:
     errors: list[FileError] = field(default_factory=list)
     # Templates, patches and retired versions. One that was named directly is among the errors too.
     skipped: list[Skipped] = field(default_factory=list)
+    # The kind, namespace and name of each object that is applied with them, of the kinds that were asked for.
+    companions: list[tuple[str, str, str]] = field(default_factory=list)
     file_count: int = 0
     # All of standard input, if it was read.
     piped: bytes | None = None
@@ -74,7 +78,7 @@ def read_inputs(paths: Iterable[Path]) -> Inputs:
     return read_files(find_files(paths))
 
 
-def read_files(files: Iterable[Found]) -> Inputs:
+def read_files(files: Iterable[Found], companion_kinds: Collection[str] = ()) -> Inputs:
     inputs, kustomizations = Inputs(), Kustomizations()
     for path, is_named in files:
         inputs.file_count += 1
@@ -83,6 +87,8 @@ def read_files(files: Iterable[Found]) -> Inputs:
                 data = file.read(-1 if path == STANDARD_INPUT else MAX_FILE_BYTES + 1)
                 if path == STANDARD_INPUT:
                     inputs.piped = data
+                if companion_kinds and names_kind(data, companion_kinds):
+                    inputs.companions += _companions(path, data, companion_kinds)
                 if not _holds_training_kind(data, file):
                     continue
             source = Source.decode(path, data)
@@ -95,6 +101,14 @@ def read_files(files: Iterable[Found]) -> Inputs:
             if is_named:
                 inputs.errors.append(unchecked)
     return inputs
+
+
+def _companions(path: Path, data: bytes, kinds: Collection[str]) -> Iterator[tuple[str, str, str]]:
+    with suppress(FileError):  # only a file with a training kind in it is an error
+        for document in parse_documents(Source.decode(path, data))[0]:
+            for value, _ in objects_in(document.value):
+                if value["kind"] in kinds:
+                    yield value["kind"], text_at(value, "metadata", "namespace"), text_at(value, "metadata", "name")
 
 
 def _holds_training_kind(data: bytes, rest: BinaryIO) -> bool:

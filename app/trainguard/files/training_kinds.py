@@ -1,15 +1,19 @@
 """Telling which training kind a file means, even where it is misspelt."""
 
 import re
+from collections.abc import Collection
 from difflib import SequenceMatcher, get_close_matches
 from functools import lru_cache
+from unicodedata import normalize
 
 from trainguard.resources.kinds import KINDS, Kind
 
 # The first of a name is the current one.
 _BY_LOWER_NAME = {kind.name.lower(): [k for k in KINDS if k.name.lower() == kind.name.lower()] for kind in KINDS}
 # Quotes may be escaped, as in a manifest that is itself a string. A tag, an anchor or a comment may come between.
-_KIND = re.compile(rb"""kind[\\"']* *:(?:\s|[&!]\S*|#.*)*+[\\"' ]*(\*?[\w-]{1,40})""")
+_KIND = re.compile(
+    rb"""kind[\\"'\x80-\xff]{0,8} *:(?:\s|[&!]\S{0,99}|#.{0,200}){0,99}+[\\"' ]*(\*?[\w\x80-\xff-]{1,99})"""
+)
 _OWN_KIND = re.compile(rb"^kind: *(\S*)", re.MULTILINE)
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.MULTILINE)
 # Versions that some old release did serve, and so are no misspellings.
@@ -23,6 +27,10 @@ _RETIRED = {
 }
 
 
+def names_kind(data: bytes, kinds: Collection[str]) -> bool:
+    return any(name.decode(errors="ignore") in kinds for name in _KIND.findall(data.replace(b"\0", b"")))
+
+
 def names_training_kind(data: bytes) -> bool:
     """A quick look at bytes in any encoding and any syntax, so that other files need no parsing."""
     data = data.replace(b"\0", b"").replace(b"\r", b"\n")
@@ -32,7 +40,7 @@ def names_training_kind(data: bytes) -> bool:
 
 
 def _has_kind(data: bytes) -> bool:
-    names = {name.decode() for name in _KIND.findall(data)}
+    names = {name.decode(errors="ignore") for name in _KIND.findall(data)}
     if any(name.startswith("*") for name in names):
         names |= {name.decode() for name in re.findall(rb"""&\S+ +["']?(\w+)""", data)}
     return any(kinds_like(name.removesuffix("List")) for name in names)
@@ -40,8 +48,9 @@ def _has_kind(data: bytes) -> bool:
 
 @lru_cache(4096)
 def kinds_like(name: str) -> list[Kind]:
-    """The kinds of this name, in any letter case, or of one that is a letter away."""
-    matches = get_close_matches(name[:64].strip(" .").lower(), _BY_LOWER_NAME, n=1, cutoff=0.9)
+    """The kinds of this name, however it is typed, or of one that is a letter away."""
+    letters = "".join(filter(str.isalnum, normalize("NFKC", name[:64]))).lower()
+    matches = get_close_matches(letters, _BY_LOWER_NAME, n=1, cutoff=0.9)
     return _BY_LOWER_NAME[matches[0]] if matches else []
 
 

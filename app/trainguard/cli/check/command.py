@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from trainguard.cli import common
-from trainguard.cli.admitting import Admitter
+from trainguard.cli.admitting import COMPANION_KINDS, Admitter
 from trainguard.cli.check.as_json import print_json
 from trainguard.cli.check.as_sarif import print_sarif
 from trainguard.cli.check.as_text import print_github, print_text
@@ -54,8 +54,10 @@ def check(
         raise click.UsageError("give --fix or --diff, not both")
     policy, cluster = common.policy_from(config), common.cluster_if_given(kubeconfig, context, rehearse)
     progress = Progress()
-    inputs = read_files(progress.through("Reading files", find_files(paths, exclude, are_named=not changed)))
+    files = find_files(paths, exclude, are_named=not changed)
+    inputs = read_files(progress.through("Reading files", files), COMPANION_KINDS if cluster else ())
     admitter = Admitter((), policy, cluster, namespace)
+    admitter.expect(inputs.companions)
     unchanged = _other_runtimes(inputs.manifests, exclude) if changed else []
     admitter.runtimes = InputRuntimes(inputs.manifests, unchanged)
     results = [Checked(m, admitter.check(m)) for m in progress.through("Checking objects", inputs.manifests)]
