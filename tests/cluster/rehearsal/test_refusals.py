@@ -93,6 +93,20 @@ def test_init_pytorch_does_not_hide_a_later_refusal(engine, cluster, namespace):
     ]
 
 
+def test_a_quota_that_cannot_be_read_tells_never_from_full_now(engine, cluster, namespace):
+    add_quota(cluster, namespace, {"requests.cpu": "4"}, used={"requests.cpu": "3"})
+    wait_for(lambda: "must specify" in dry_run(cluster, namespace).text)
+
+    def severities(cpu, **metadata):
+        job = jax(main__resources={"limits": {"cpu": cpu}})
+        job["metadata"] |= metadata
+        return [finding.severity for finding in engine.findings(job, namespace)]
+
+    assert [severities(cpu) for cpu in (1, 4, "4001m")] == [[], ["warn"], ["deny"]]
+    assert severities(4, resourceVersion="7") == []
+    assert severities(4, labels={"kueue.x-k8s.io/queue-name": "research"}) == []
+
+
 def test_each_violation_of_pod_security_is_at_its_field(engine, cluster):
     job = jax(
         pod__hostPID=True,

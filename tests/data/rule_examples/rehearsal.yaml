@@ -92,6 +92,8 @@ pod-above-quota:
       - {apiVersion: v1, kind: LimitRange, metadata: {name: defaults}, spec: {limits: [{type: Container, default: {cpu: "16"}}]}}
     says: one pod needs 16 of requests.cpu
   - {expect: quiet, base: jax, set: {Worker.main.resources: {limits: {cpu: 4}}}, cluster: [*quota]}
+  # quota-exceeded tells of it.
+  - {expect: quiet, base: jax, set: {Worker.main.resources: {limits: {cpu: 16}}}, cluster: [*quota]}
 
 service-account-missing:
   - expect: warn

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from trainguard.context import Context
+from trainguard.edits import value_at
 from trainguard.findings import Place, Problem
+from trainguard.resources.cluster.lookups import is_queued
 from trainguard.resources.cluster.pods import built_pods
+from trainguard.resources.cluster.quotas import Quotas
 from trainguard.resources.cluster.rehearsals import Refuser
 from trainguard.resources.kube.quantities import amount
 from trainguard.resources.workloads import PodSet, Workload
@@ -92,25 +95,30 @@ def pod_above_quota(workload: Workload, context: Context[Any]) -> Iterator[Probl
 
     Fix: Ask for less, or for a larger quota.
     """
-    if any(finding.rule == _WHOLE_JOB_RULE for finding in context.findings):
-        return
-    is_watched = any(finding.rule == "quota-full" for finding in context.findings)
-    if is_watched and _WHOLE_JOB_RULE in context.policy.severities:
+    is_watched = context.answers.get(Quotas(context.namespace)) is not None
+    if is_watched and context.policy.severities.get(_WHOLE_JOB_RULE, DENY) is not DENY:
         return
     for pods, refusal in refusals_by(Refuser.QUOTA_EXCEEDED, workload, context):
+        told = {finding.severity for finding in context.findings if finding.rule == _WHOLE_JOB_RULE}
         match, quota = _EXCEEDED.search(refusal.text), f"quota {quote(refusal.name)}"
         requested, limited = map(_amounts, match.groups() if match else ("", ""))
-        never = [
-            key for key, value in requested.items() if (amount(value) or 0) > (amount(limited.get(key, value)) or 0)
-        ]
-        if never:
-            key = never[0]
+        if key := next(
+            (key for key in limited if (amount(requested.get(key, 0)) or 0) > (amount(limited[key]) or 0)), None
+        ):
             fault = f"one pod needs {plain(requested[key])} of {plain(key)}, and {quota} allows {plain(limited[key])}"
             problem = problem_of(pods, refusal, _resources_at(pods), fault, "ask for less, or for a larger quota")
-            yield problem if workload.count_range(pods)[0] else problem._replace(only_warns=True)
-        elif not is_watched and context.old is None and not workload.is_suspended:
+            denies = refusal.is_certain and context.old is None and workload.count_range(pods)[0] > 0
+            if not told or (denies and DENY not in told):
+                yield problem._replace(only_warns=not denies)
+        elif not (is_watched or told or _may_wait_or_have_pods(workload, context)):
             message = f"{quota} has no room for {listing(requested)} now, so the pods wait until others end"
             yield Problem(_resources_at(pods), f"{message}; wait, or ask for less", only_warns=True)
+
+
+def _may_wait_or_have_pods(workload: Workload, context: Context[Any]) -> bool:
+    """A queued job is meant to wait, and a stored one may be filling the quota itself."""
+    is_stored = context.old is not None or value_at(context.document, ("metadata", "resourceVersion"))
+    return is_queued(workload) or bool(is_stored)
 
 
 def _amounts(text: str) -> dict[str, str]:
