@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import contextmanager
+from functools import partial
 
 import click
 
@@ -14,11 +15,10 @@ from trainguard.cli.cluster_access import ClusterAccess
 from trainguard.cluster.api import Api
 from trainguard.engine import admit
 from trainguard.policy import Policy
-from trainguard.resources.kube.quantities import amount
 
 KUEUE = "kueue.x-k8s.io"
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-_WATCHED = ("namespaces", "nodes", "resourcequotas", "persistentvolumeclaims")
+WATCHED = ("namespaces", "nodes", "resourcequotas", "persistentvolumeclaims")
 _CLUSTER_WIDE = (
     "Node",
     "PriorityClass",
@@ -42,6 +42,16 @@ def node(name, labels=None, taints=(), unschedulable=False, **allocatable):
 
 def named(kind, name, **fields):
     return {"kind": kind, "metadata": {"name": name}, **fields}
+
+
+def claim(name, mode="ReadWriteMany"):
+    return named(
+        "PersistentVolumeClaim", name, spec={"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}
+    )
+
+
+def quota(hard, name="compute"):
+    return named("ResourceQuota", name, spec={"hard": hard})
 
 
 def collection_path(document, namespace):
@@ -131,40 +141,24 @@ def serve_queues(cluster):
     wait_for(lambda: cluster.admin.get(f"/apis/{KUEUE}").is_success)
 
 
-def watch_metric(server, name, source, **labels):
-    rest = "".join(f',{key}="{value}"' for key, value in labels.items())
-    return _value(server.metrics(), f'trainguard_watch_{name}{{source="{source}"{rest}}}')
+def wait_for_state(server, state, sources=WATCHED):
+    series = [f'trainguard_watch_state{{source="{source}",state="{state}"}}' for source in sources]
+    wait_for(lambda: all(map(server.metric, series)))
 
 
-def _value(metrics, series):
-    return amount(re.search(rf"^{re.escape(series)} (\S+)", metrics, re.M)[1])
-
-
-def wait_for_state(server, state, sources=_WATCHED):
-    for source in sources:
-        wait_for(lambda source=source: watch_metric(server, "state", source, state=state) == 1)
-
-
-def catch_up(cluster, server, sources=_WATCHED):
+def catch_up(cluster, server, sources=WATCHED):
     """Wait until the server's watches have seen every write so far."""
-    wanted = {}
+    only_metadata = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
     for source in sources:
-        only_metadata = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
         items = cluster.admin.get(f"/api/v1/{source}", headers=only_metadata).json()["items"] or []
-        wanted[f'{{source="{source}"}}'] = (
-            len(items),
-            max((int(i["metadata"]["resourceVersion"]) for i in items), default=1),
-        )
+        newest = max((int(item["metadata"]["resourceVersion"]) for item in items), default=1)
+        wait_for(partial(_has_seen, server, source, len(items), newest))
 
-    def has_caught_up():
-        metrics = server.metrics()
-        return all(
-            _value(metrics, f"trainguard_watch_objects{labels}") == count
-            and _value(metrics, f"trainguard_watch_resource_version{labels}") >= version
-            for labels, (count, version) in wanted.items()
-        )
 
-    wait_for(has_caught_up)
+def _has_seen(server, source, count, version):
+    if server.metric(f'trainguard_watch_resource_version{{source="{source}"}}') < version:
+        return False
+    return server.metric(f'trainguard_watch_objects{{source="{source}"}}') == count
 
 
 @contextmanager
