@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import api_server, commands, launches, load, peaks, release, sizes, stress
+from benchmarks import api_server, commands, launches, load, nodes, peaks, release, sizes, stress
 
 SECTIONS = {
     "routes": load.routes,
@@ -10,6 +10,7 @@ SECTIONS = {
     "memory": api_server.memory,
     "peaks": peaks.peaks,
     "creates": api_server.creates,
+    "nodes": nodes.large_cluster,
     "growth": sizes.growth,
     "stress": stress.stress,
     "launches": launches.launch_rules,

@@ -5,17 +5,13 @@ import re
 import pytest
 
 from tests.support import rule_pages
+from tests.support.docs import PAGES, headings, transcripts
 from tests.support.paths import DATA, ROOT, TRAINGUARD
 from tests.support.processes import run, trainguard
 from trainguard.catalogue import catalogue
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TRANSCRIPTS = [
-    pytest.param(command, output, id=f"{page.name}: {command[:60]}")
-    for page in PAGES
-    for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.S)
-    for command, output in re.findall(r"^\$ ((?:.*[\\|]\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
-]
+# The demo's test checks those of kubectl.
+TRANSCRIPTS = [pytest.param(*shown, id=shown[0][:80]) for shown in transcripts() if not shown[0].startswith("kubectl")]
 
 
 def test_the_rules_page():
@@ -37,8 +33,10 @@ def test_shown_output_is_real(server, command, output):
 
 def test_links_and_rule_ids_exist():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for name, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not heading or heading in headings(target), f"{page.name} links to {name}#{heading}"
     cells = [
         line.split("|")[-2] for line in (ROOT / "docs" / "upstream.md").read_text().splitlines() if line[:1] == "|"
     ]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from tests.support.docs import transcripts
 from tests.support.paths import ROOT, clean_environment
 from tests.support.processes import run, wait_for
 
@@ -49,6 +50,9 @@ def test_the_demo_on_a_terminal(kubernetes_tools, tmp_path):
                 "over-quota": ["quota-exceeded"],
                 "too-large": ["no-node-fits"],
             }
+            shown = [f"$ {command}\n{output}" for command, output in transcripts() if command.startswith("kubectl")]
+            assert shown
+            assert [transcript for transcript in shown if transcript not in tour] == []
             assert len(processes_using(tmp_path)) == 3
 
             setup, *commands = re.findall(r"^  (.*?)  # ", suggestions, re.M)
