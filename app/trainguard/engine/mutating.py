@@ -49,13 +49,18 @@ def mutate(submission: Submission, policy: Policy, answers: Answers = NO_ANSWERS
         except Exception as error:
             result.verdict.failures.append(Failure(mutation.id, error))
             continue
-        if isinstance(job, Job) and (removed := {edit.path for edit in edits if edit.is_removal}):
-            job = job.without([role for role in job.roles if role.path in removed])
+        if not edits:
+            continue
+        removed = set()
         for edit in edits:
-            if message := _announcement(edit, policy.audit):
+            if edit.is_removal:
+                removed.add(edit.path)
+            if (edit.notice or policy.audit) and (message := _announcement(edit, policy.audit)):
                 fix = (Edit(edit.path),) if edit.is_removal and old is None else ()
                 warnings.append(Finding(mutation.id, Severity.WARN, edit.path, message, fix))
-        if edits and not policy.audit:
+        if removed and isinstance(job, Job):
+            job = job.without([role for role in job.roles if role.path in removed])
+        if not policy.audit:
             result.edits[mutation.id] = edits
 
     result.remainder = job

@@ -46,7 +46,8 @@ def validate(
         return verdict
     policy = policy_in_force(submission, policy, answers)
     for subject in subjects_of(submission, policy, fetched, answers):
-        judge(subject, rules_that_fire(subject), verdict)
+        if firing := rules_that_fire(subject):
+            judge(subject, firing, verdict)
         if answers:
             # The list itself, so that each of these rules also sees what those before it have found.
             informed = subject._replace(context=subject.context.replace(findings=verdict.findings))

@@ -1,6 +1,6 @@
 """Reading an AdmissionReview. Only `uid` and `object` are needed, so that one can be typed by hand."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -53,7 +53,7 @@ class _TypeMeta(View, frozen=True):
     kind: msgspec.Raw = _NULL
 
 
-class Review(NamedTuple):
+class Review(msgspec.Struct, frozen=True):
     api_version: str
     uid: str
     is_update: bool

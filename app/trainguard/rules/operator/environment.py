@@ -9,6 +9,7 @@ from trainguard.resources.kube.host_lists import HostList
 from trainguard.resources.kube.pod_spec import Container, EnvVar
 from trainguard.resources.operator.environment import Pod, controller_prefixes
 from trainguard.resources.operator.jobs import Job, Role
+from trainguard.rules.conditions import has_container_options
 from trainguard.rules.formats import repeats
 from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.text import quote
@@ -19,7 +20,7 @@ _MAX_VARIABLE_LENGTH = 131_072
 _SAFE_POD_COUNT = 200
 
 
-@rule("service-port-invalid", DENY, *jobs_where(lambda kind: kind.port))
+@rule("service-port-invalid", DENY, *jobs_where(lambda kind: kind.port), when=has_container_options)
 def service_port_invalid(job: Job) -> Iterator[Problem]:
     """The framework's container has a port with no name, or with the number of another.
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import CURRENT_JOBS, MPI_JOB_V2, WORKER
 from trainguard.resources.operator.jobs import Job
+from trainguard.rules.conditions import has_run_options
 from trainguard.rules.registry import WARN, rule
 
 
-@rule("min-available-above-pods", WARN, *CURRENT_JOBS)
+@rule("min-available-above-pods", WARN, *CURRENT_JOBS, when=has_run_options)
 def min_available_above_pods(job: Job) -> Iterator[Problem]:
     """`schedulingPolicy.minAvailable` is above the number of pods.
 

@@ -6,6 +6,7 @@ from trainguard.edits import move
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import CURRENT_JOBS, jobs_where
 from trainguard.resources.operator.jobs import Job
+from trainguard.rules.conditions import has_run_options
 from trainguard.rules.formats import unknown_value
 from trainguard.rules.registry import DENY, IGNORE, WARN, rule
 from trainguard.text import plain
@@ -57,7 +58,7 @@ def restart_policy_in_template(job: Job) -> Iterator[Problem]:
             yield Problem(place, f"{message}; move it up beside replicas", fix=fix)
 
 
-@rule("backoff-limit-ignored", WARN, *_RETRIED_BY_OPERATOR)
+@rule("backoff-limit-ignored", WARN, *_RETRIED_BY_OPERATOR, when=has_run_options)
 def backoff_limit_ignored(job: Job) -> Iterator[Problem]:
     """`backoffLimit` cannot take effect under the roles' restart policies.
 

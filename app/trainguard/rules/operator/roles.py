@@ -8,6 +8,7 @@ from trainguard.findings import Problem
 from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
 from trainguard.resources.operator.jobs import Job, Role
 from trainguard.resources.operator.zero_roles import zero_roles
+from trainguard.rules.conditions import has_unknown_or_repeated_role
 from trainguard.rules.formats import (
     has_label_characters,
     misspelling_of,
@@ -17,7 +18,7 @@ from trainguard.rules.registry import DENY, rule
 from trainguard.text import listing, plain, quote, suggest
 
 
-@rule("role-unknown", DENY, *JOBS)
+@rule("role-unknown", DENY, *JOBS, when=has_unknown_or_repeated_role)
 def role_unknown(job: Job) -> Iterator[Problem]:
     """A role's name is not one that the kind has.
 
@@ -43,7 +44,7 @@ def _renaming(job: Job, role: Role) -> tuple[Edit, ...]:
     )
 
 
-@rule("role-twice", DENY, *JOBS)
+@rule("role-twice", DENY, *JOBS, when=has_unknown_or_repeated_role)
 def role_twice(job: Job) -> Iterator[Problem]:
     """Two roles have the same name, apart from letter case.
 
@@ -51,12 +52,11 @@ def role_twice(job: Job) -> Iterator[Problem]:
 
     Fix: Keep one of them.
     """
-    if len(job.known_roles) < len(job.roles):
-        for position, _ in repeats([role.name.lower() for role in job.roles]):
-            role = job.roles[position]
-            if role.gets_pods:
-                message = f"the role {quote(role.name)} is given twice, and one hides the other; keep one"
-                yield Problem(role.at(), message, only_warns=job.kind.legacy)
+    for position, _ in repeats([role.name.lower() for role in job.roles]):
+        role = job.roles[position]
+        if role.gets_pods:
+            message = f"the role {quote(role.name)} is given twice, and one hides the other; keep one"
+            yield Problem(role.at(), message, only_warns=job.kind.legacy)
 
 
 @rule("role-missing", DENY, *JOBS)
@@ -162,7 +162,7 @@ def _any_role_ends(job: Job) -> bool:
     return job.kind.worker_quorum == "sole" and job.ending is not None and job.ending.role.name == WORKER
 
 
-@rule("role-name-invalid", DENY, *jobs_where(lambda kind: kind.unknown_roles_run))
+@rule("role-name-invalid", DENY, *jobs_where(lambda kind: kind.unknown_roles_run), when=has_unknown_or_repeated_role)
 def role_name_invalid(job: Job) -> Iterator[Problem]:
     """An extra role's name cannot be part of a pod's name.
 

@@ -6,6 +6,7 @@ from trainguard.context import Context
 from trainguard.findings import Problem, at
 from trainguard.resources.kinds import CURRENT_JOBS, LEGACY_JOBS, WORKER, jobs_where
 from trainguard.resources.operator.jobs import DEFAULT_CHIEF, Job
+from trainguard.rules.conditions import has_run_options, has_success_policy
 from trainguard.rules.formats import unknown_value
 from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.text import listing, quote
@@ -65,7 +66,7 @@ def clean_pod_policy_twice(job: Job) -> Iterator[Problem]:
         yield Problem(at("spec", "cleanPodPolicy"), message)
 
 
-@rule("success-policy-unknown", DENY, *_WITH_SUCCESS_POLICY)
+@rule("success-policy-unknown", DENY, *_WITH_SUCCESS_POLICY, when=has_success_policy)
 def success_policy_unknown(job: Job) -> Iterator[Problem]:
     """`successPolicy` is neither empty nor AllWorkers.
 
@@ -77,7 +78,7 @@ def success_policy_unknown(job: Job) -> Iterator[Problem]:
         yield unknown_value(at("spec", "successPolicy"), value, ["AllWorkers"], "it is ignored")
 
 
-@rule("success-policy-ignored", WARN, *_WITH_SUCCESS_POLICY)
+@rule("success-policy-ignored", WARN, *_WITH_SUCCESS_POLICY, when=has_success_policy)
 def success_policy_ignored(job: Job) -> Iterator[Problem]:
     """`successPolicy: AllWorkers` is set on a job with a Chief or Master.
 
@@ -90,7 +91,7 @@ def success_policy_ignored(job: Job) -> Iterator[Problem]:
         yield Problem(at("spec", "successPolicy"), message)
 
 
-@rule("deadline-passed", DENY, *CURRENT_JOBS)
+@rule("deadline-passed", DENY, *CURRENT_JOBS, when=has_run_options)
 def deadline_passed(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """A new job's `activeDeadlineSeconds` is zero or negative.
 
@@ -105,7 +106,7 @@ def deadline_passed(job: Job, context: Context[Job]) -> Iterator[Problem]:
         yield Problem(at("spec", "runPolicy", "activeDeadlineSeconds"), message)
 
 
-@rule("negative-limit", DENY, *CURRENT_JOBS)
+@rule("negative-limit", DENY, *CURRENT_JOBS, when=has_run_options)
 def negative_limit(job: Job) -> Iterator[Problem]:
     """`backoffLimit` or `ttlSecondsAfterFinished` is negative.
 
@@ -123,7 +124,7 @@ def negative_limit(job: Job) -> Iterator[Problem]:
             yield Problem(at("spec", "runPolicy", name), message)
 
 
-@rule("managed-by-unknown", DENY, *CURRENT_JOBS)
+@rule("managed-by-unknown", DENY, *CURRENT_JOBS, when=has_run_options)
 def managed_by_unknown(job: Job) -> Iterator[Problem]:
     """`managedBy` names neither the kind's own operator nor MultiKueue.
 

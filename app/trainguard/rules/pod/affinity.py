@@ -15,6 +15,7 @@ from trainguard.resources.kube.affinity import (
     Requirement,
 )
 from trainguard.resources.workloads import PodSet, Workload
+from trainguard.rules.conditions import has_pod_options
 from trainguard.rules.formats import is_qualified_name, unknown_value
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import quote
@@ -26,7 +27,7 @@ _SPREAD_ACTIONS = ("DoNotSchedule", "ScheduleAnyway")
 _REFUSED = "the pod is refused"
 
 
-@rule("affinity-invalid", DENY, *WORKLOADS, per_template=True)
+@rule("affinity-invalid", DENY, *WORKLOADS, per_template=True, when=has_pod_options)
 def affinity_invalid(workload: Workload) -> Iterator[Problem]:
     """An affinity or spread constraint has an unknown operator, the wrong number of values, a weight outside 1 to
     100, or no `topologyKey`.

@@ -10,6 +10,7 @@ from trainguard.resources.kube.pod_spec import Container, Resources
 from trainguard.resources.kube.quantities import is_whole_quantity, stored_amount
 from trainguard.resources.kube.retyping import as_quantity
 from trainguard.resources.workloads import PodSet, Workload
+from trainguard.rules.conditions import has_container_options, has_pod_options
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import nearest, plain, quote
 
@@ -49,7 +50,7 @@ def _resource_fault(name: str, quantity: str | float) -> str | None:
     return None
 
 
-@rule("request-above-limit", DENY, *WORKLOADS, per_template=True)
+@rule("request-above-limit", DENY, *WORKLOADS, per_template=True, when=has_container_options)
 def request_above_limit(workload: Workload) -> Iterator[Problem]:
     """A request is above its limit, or a GPU request differs from its limit.
 
@@ -76,7 +77,7 @@ def _mismatch(resources: Resources) -> str | None:
     return None
 
 
-@rule("gpu-request-without-limit", DENY, *WORKLOADS, per_template=True)
+@rule("gpu-request-without-limit", DENY, *WORKLOADS, per_template=True, when=has_container_options)
 def gpu_request_without_limit(workload: Workload, context: Context[Workload]) -> Iterator[Problem]:
     """A GPU or other device is requested with no limit.
 
@@ -109,7 +110,7 @@ def _unlimited_device(resources: Resources) -> str | None:
     return name and f"{plain(name)} has a request but no limit, so the pod is refused; put it under limits"
 
 
-@rule("pod-resources-invalid", DENY, *WORKLOADS, per_template=True)
+@rule("pod-resources-invalid", DENY, *WORKLOADS, per_template=True, when=has_pod_options)
 def pod_resources_invalid(workload: Workload) -> Iterator[Problem]:
     """The pod's own `resources` name something other than cpu, memory and hugepages, or have a bad amount.
 

@@ -14,6 +14,7 @@ from trainguard.resources.operator.jobs import Job, Role
 from trainguard.resources.operator.zero_roles import returned_roles
 from trainguard.resources.trainer.runtimes import TRAINER, RuntimeStep
 from trainguard.resources.workloads import PodSet, Workload
+from trainguard.rules.conditions import has_container_options
 from trainguard.rules.formats import DNS_LABEL_FIX, case_fix, is_dns_label, repeats, unknown_value
 from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule
 from trainguard.text import listing, quote
@@ -126,7 +127,7 @@ def image_invalid(workload: Workload, context: Context[Workload]) -> Iterator[Pr
             yield Problem(pods.container_at(container, "image"), message)
 
 
-@rule("pull-policy-unknown", DENY, *WORKLOADS, per_template=True)
+@rule("pull-policy-unknown", DENY, *WORKLOADS, per_template=True, when=has_container_options)
 def pull_policy_unknown(workload: Workload) -> Iterator[Problem]:
     """`imagePullPolicy` has an unknown value.
 
@@ -159,7 +160,7 @@ def env_invalid(workload: Workload) -> Iterator[Problem]:
                 yield Problem(pods.container_at(container, "env", i), message)
 
 
-@rule("port-invalid", DENY, *WORKLOADS, per_template=True)
+@rule("port-invalid", DENY, *WORKLOADS, per_template=True, when=has_container_options)
 def port_invalid(workload: Workload) -> Iterator[Problem]:
     """A container port has a bad number, name or protocol, or repeats a name or a `hostPort`.
 
@@ -204,7 +205,7 @@ def _port_faults(pods: PodSet, container: Container, is_regular: bool, taken: se
         yield Problem(pods.container_at(container, "ports", i), f"{fault}, so the pod is refused; {fix}", fix=edits)
 
 
-@rule("probe-invalid", DENY, *WORKLOADS, per_template=True)
+@rule("probe-invalid", DENY, *WORKLOADS, per_template=True, when=has_container_options)
 def probe_invalid(workload: Workload) -> Iterator[Problem]:
     """A probe has no handler, or several.
 

@@ -8,12 +8,13 @@ from trainguard.resources.kinds import JOBS, jobs_where
 from trainguard.resources.kube.views import Metadata
 from trainguard.resources.trainer.runtimes import Runtime
 from trainguard.resources.workloads import Workload
+from trainguard.rules.conditions import has_pod_options
 from trainguard.rules.registry import JOBSETS, WARN, rule
 
 _ISTIO_INJECT = "sidecar.istio.io/inject"
 
 
-@rule("host-network-dns", WARN, *jobs_where(lambda kind: kind.service_per_pod), *JOBSETS)
+@rule("host-network-dns", WARN, *jobs_where(lambda kind: kind.service_per_pod), *JOBSETS, when=has_pod_options)
 def host_network_dns(workload: Workload) -> Iterator[Problem]:
     """Pods that must find each other use `hostNetwork` with the node's own resolver.
 

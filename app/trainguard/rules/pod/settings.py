@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from trainguard.findings import Problem
 from trainguard.resources.kube.pod_spec import Toleration
 from trainguard.resources.workloads import Workload
+from trainguard.rules.conditions import has_pod_options
 from trainguard.rules.formats import case_fix, is_dns_subdomain, is_label_value, is_qualified_name, unknown_value
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import quote, suggest
@@ -37,7 +38,7 @@ def label_invalid(workload: Workload) -> Iterator[Problem]:
                 yield Problem(pods.template_at("metadata", "annotations", key), message)
 
 
-@rule("pod-setting-invalid", DENY, *WORKLOADS, per_template=True)
+@rule("pod-setting-invalid", DENY, *WORKLOADS, per_template=True, when=has_pod_options)
 def pod_setting_invalid(workload: Workload) -> Iterator[Problem]:
     """`dnsPolicy` has an unknown value, or `serviceAccountName` is no valid name.
 
@@ -53,7 +54,7 @@ def pod_setting_invalid(workload: Workload) -> Iterator[Problem]:
             yield Problem(pods.spec_at("serviceAccountName"), message)
 
 
-@rule("toleration-invalid", DENY, *WORKLOADS, per_template=True)
+@rule("toleration-invalid", DENY, *WORKLOADS, per_template=True, when=has_pod_options)
 def toleration_invalid(workload: Workload) -> Iterator[Problem]:
     """A toleration has an unknown operator or effect, or parts that do not go together.
 
