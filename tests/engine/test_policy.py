@@ -100,7 +100,7 @@ def fail(*_):
 
 @pytest.mark.parametrize(("severity", "findings"), [(DENY, [("broken", DENY)]), (WARN, [])])
 def test_a_failing_rule_denies_only_if_it_is_a_denying_one(monkeypatch, severity, findings):
-    monkeypatch.setattr(screening, "_batches", lambda *_: [(None, False, False, [Rule("broken", severity, (), fail)])])
+    monkeypatch.setattr(screening, "_by_condition", lambda *_: {None: [Rule("broken", severity, (), fail)]})
     verdict = validate(read_submission(TF_JOB, json.dumps(make("tf")).encode()), Policy())
     assert [(finding.rule, finding.severity) for finding in verdict.findings] == findings
     assert [failure.rule for failure in verdict.failures] == ["broken"]
