@@ -60,6 +60,8 @@ certs/tls.crt: | .venv/installed
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements.txt -e .
+	@# pip compiles all but an editable install, and `check` takes twice as long to start without.
+	@$(BIN)/python -m compileall -q app
 	@touch $@
 
 .venv/dev-installed: .venv/installed requirements-dev.txt

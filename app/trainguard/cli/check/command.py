@@ -1,3 +1,4 @@
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -52,6 +53,8 @@ def check(
     """
     if fix and diff:
         raise click.UsageError("give --fix or --diff, not both")
+    # Parsing makes many objects and no cycles. At the default, looking for cycles takes a quarter of a long run.
+    gc.set_threshold(50_000)
     policy, cluster = common.policy_from(config), common.cluster_if_given(kubeconfig, context, rehearse)
     progress = Progress()
     files = find_files(paths, exclude, are_named=not changed)
