@@ -7,6 +7,7 @@ from time import perf_counter
 from benchmarks.measuring import apply_load
 from tests.support.apiserver import Cluster
 from tests.support.examples import make
+from tests.support.furnishing import add, claim
 from tests.support.installation import Installation
 from tests.support.strategies import STANDARD_REVIEW
 from tests.support.stress import mebibytes
@@ -30,6 +31,8 @@ def creates(folder):
         installation = Installation(cluster)
         installation.exempt_seeder()
         cluster.seed(make("torch-runtime"), "default")
+        for name in ("data", "work"):
+            add(cluster, claim(name), "default")
         train_job = make("trainjob", {"metadata": {"generateName": "b-"}})
 
         def create(client, job):
@@ -49,7 +52,7 @@ def creates(folder):
                     burst = pool.map(create, [client] * 2000, [_JOB, train_job] * 1000)
                     results["1,000 TFJobs and 1,000 TrainJobs, 100 at a time", name] = list(burst)
 
-    table = [["Creates", "Webhook", "Median, ms", "p99, ms", "Failed or unchecked"]]
+    table = [["Creates", "Webhook", "Median, ms", "p99, ms", "Failed or warned"]]
     for labels, samples in results.items():
         times, failures = zip(*samples, strict=True)
         table.append([*labels, f"{median(times):.1f}", f"{quantiles(times, n=100)[98]:.1f}", str(sum(failures))])
