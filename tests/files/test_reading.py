@@ -71,6 +71,10 @@ def test_a_merged_field_is_located_where_it_is_written():
     [
         ("a: 1\nb: [\n  c: d: e\n", 3, "syntax error"),
         ("a:\n\tb: 1\n", 2, "tab"),
+        ("a:\xa01\nb: 2\n", 1, "no-break space"),
+        ("a: 1\nb:\xa02\nc: 3\n", 2, "no-break space"),
+        ("a:\n- b\n-\xa0c\nd: 1\n", 3, "no-break space"),
+        ("a: x\xa0y\nb: c: d\n", 2, "mapping values"),
         ("a: 1\nb: 2\na: 3\n", 3, 'duplicate key "a", first set on line 1'),
         ('{"a": 1,\n "a": 2}\n', 2, "duplicate key"),
         ("a:\n  replicas: {{ .Values.n }}\n", 2, "template placeholder"),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import yaml
 
-from trainguard.files.sources import FileError, Source
+from trainguard.files.sources import FileError, Position, Source
 from trainguard.files.syntax.building import PLACEHOLDER, Builder
 from trainguard.files.syntax.json_events import json_events, json_spans
 from trainguard.files.syntax.masking import VARIABLES, masked
@@ -13,6 +13,8 @@ from trainguard.files.syntax.nodes import Node
 
 _DIRECTIVE = re.compile(r"^%(?=YAML |TAG )", re.MULTILINE)
 _TEMPLATE_MARK = re.compile(r"\{\{|\{%|^\s*\$[{\w]|%\w+%|<%|@\w+@")
+# As text copied from a web page has: in the indentation, or after a dash or a key.
+_NO_BREAK_SPACE = re.compile(r"[ -]*+(?:[\w./-]+:)?\xa0")
 
 
 def parse(
@@ -39,5 +41,10 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError, offset: int) -> F
             return source.error(PLACEHOLDER, position)
     if "\t" in source.line(positions[0].line)[: positions[0].column]:
         return source.error("syntax error: YAML cannot be indented with a tab; use spaces", positions[0])
+    # The parser takes it for part of a word, and may stumble only on the next line.
+    for line in (positions[0].line - 1, positions[0].line):
+        if space := _NO_BREAK_SPACE.match(source.line(line)):
+            message = "syntax error: this is a no-break space (U+00A0); use an ordinary one"
+            return source.error(message, Position(line, space.end()))
     context = f" ({error.context} from line {positions[-1].line})" if error.context else ""
     return source.error(f"syntax error: {error.problem}{context}", positions[0])
