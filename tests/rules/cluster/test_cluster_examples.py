@@ -45,8 +45,8 @@ def test_example(cluster, rule, example, capsys):
         with webhook_of(cluster, namespace, example):
             results = [findings_of(cluster, namespace, example, rehearse) for rehearse in ways]
         if example is SHOWN_EXAMPLES[rule] and "webhookDenies" not in example:
-            mended = findings_of(cluster, namespace, corrected(example), rehearse=True)
-            assert not [finding for finding in mended if finding.rule == rule or finding.severity is Severity.DENY]
+            after_fix = findings_of(cluster, namespace, corrected(example), rehearse=True)
+            assert not [finding for finding in after_fix if finding.rule == rule or finding.severity is Severity.DENY]
 
     assert "could not be used" not in capsys.readouterr().err
     for findings in results:
