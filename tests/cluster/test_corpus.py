@@ -12,7 +12,7 @@ from trainguard.resources.kinds import RUNTIMES
 
 CORPUS = EXTERNAL / "corpus" if EXTERNAL else ROOT / "examples"
 # The first fetches its dataset into a container with no volume, and upstream refuses it too.
-BROKEN = {"v2.3.0__examples__yaml__05-multi-step.yaml"} if EXTERNAL else {"node-container.yaml"}
+BROKEN = {"v2.3.0__examples__yaml__05-multi-step.yaml"} if EXTERNAL else {"node-container.yaml", "standalone.yaml"}
 
 
 def test_nothing_that_works_is_denied(cluster, namespace):

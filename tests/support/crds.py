@@ -9,7 +9,7 @@ from trainguard.resources.kinds import JOBSET, MPI_JOB_V2, MX_JOB, JobKind
 
 _OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 _ANY = {"x-kubernetes-preserve-unknown-fields": True}
-_FRAMEWORK_FIELDS = ("slotsPerWorker", "launcherCreationPolicy", "mainContainer", "jobMode")
+_FRAMEWORK_FIELDS = ("slotsPerWorker", "launcherCreationPolicy", "sshAuthMountPath", "mainContainer", "jobMode")
 
 
 @cache
