@@ -71,6 +71,5 @@ def cluster(kubernetes_tools, tmp_path_factory):
 def namespace(cluster):
     """With the claim that the examples' runtimes mount."""
     name = cluster.new_namespace()
-    spec = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
-    furnishing.add(cluster, furnishing.named("PersistentVolumeClaim", "work", spec=spec), name)
+    furnishing.add(cluster, furnishing.claim("work"), name)
     return name
