@@ -1,6 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8443
-IMAGE ?= trainguard:0.2.0
+IMAGE ?= trainguard:0.3.0
 BUILDER ?= docker
 KUBECTL ?= kubectl
 # What `make deploy` applies: base, or one or more of manifests/overlays/*. Left empty, it is what the cluster has.
@@ -9,7 +9,7 @@ OVERLAY ?=
 BIN := .venv/bin
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: run demo certs test lint bench docs image deploy tools
+.PHONY: run demo certs test test-full lint bench docs manifests image deploy rehearsal tools
 
 run: .venv/installed certs/tls.crt
 	@echo "In another terminal, try:"
@@ -24,6 +24,9 @@ certs: .venv/installed
 
 test: lint tools
 	$(BIN)/pytest $(PYTEST_ARGS)
+
+test-full: lint tools
+	TRAINGUARD_TEST_FULL=1 $(BIN)/pytest $(PYTEST_ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -41,12 +44,19 @@ docs: .venv/dev-installed
 	$(BIN)/python scripts/chart_schema.py > manifests/helm/trainguard/values.schema.json
 	for manifest in examples/*.yaml; do $(BIN)/trainguard review $$manifest > $${manifest%.yaml}.review.json; done
 
+# The chart is the source of what kustomize applies.
+manifests: .venv/installed tools
+	PATH="$${KUBEBUILDER_ASSETS:-$(CURDIR)/.tools/bin}:$$PATH" $(BIN)/python scripts/render_manifests.py manifests
+
 image:
 	$(BUILDER) build $(BUILD_ARGS) -t $(IMAGE) .
 
 deploy:
 	@test "$(origin IMAGE)" != file || { echo "Set IMAGE to an image that you have pushed."; exit 2; }
 	@KUBECTL='$(KUBECTL)' sh manifests/deploy.sh '$(IMAGE)' $(OVERLAY)
+
+rehearsal:
+	@KUBECTL='$(KUBECTL)' sh manifests/rehearsal.sh
 
 # Without these the cluster tests skip, so a failure here is not fatal.
 tools:

@@ -4,12 +4,6 @@
 set -eu
 manifests=$(dirname "$0")
 build=$manifests/../build/deploy
-# The audit overlay of 0.1.0 wrote this. It is the overlay's config, not the team's.
-released_audit_config='exemptNamespaces: []
-mode: audit
-rules: {}
-termination:
-  cleanPodPolicy: auto'
 
 cluster() { eval "${KUBECTL:-kubectl}" '"$@"'; }
 field() { cluster get -n "${namespace:-trainguard-system}" "$1" trainguard --ignore-not-found -o "jsonpath={$2}"; }
@@ -17,7 +11,7 @@ contains() { case $1 in *"$2"*) ;; *) false ;; esac; }
 says_audit() { printf '%s\n' "$1" | grep -Eq "^mode: *[\"']?audit"; }
 refuse() { echo "$*" >&2; exit 2; }
 
-# Sets config, was_audit and installed. They are told from the objects, which 0.1.0 or plain kubectl may have applied.
+# Sets config, was_audit and installed. They are told from the objects, which plain kubectl may have applied.
 read_cluster() {
   namespace=$(field mutatingwebhookconfiguration '.webhooks[0].clientConfig.service.namespace')
   annotations=$(field mutatingwebhookconfiguration .metadata.annotations)
@@ -30,13 +24,8 @@ read_cluster() {
   if contains "$annotations" failurePolicy; then failure_policy=$annotations; fi
 
   installed=base was_audit=false
-  if contains "$failure_policy" Ignore; then
-    installed=overlays/fail-open
-    # The audit overlay of 0.1.0, which set no variable.
-    if ! contains "$variables" TRAINGUARD_CONFIG_OPTIONAL && says_audit "$config"; then was_audit=true; fi
-  fi
-  if contains "$variables" '"TRAINGUARD_MODE","value":"audit"'; then was_audit=true; fi
-  if $was_audit; then installed=overlays/audit; fi
+  if contains "$failure_policy" Ignore; then installed=overlays/fail-open; fi
+  if contains "$variables" '"TRAINGUARD_MODE","value":"audit"'; then installed=overlays/audit was_audit=true; fi
   if contains "$annotations" cert-manager.io/inject-ca-from; then installed="$installed overlays/cert-manager"; fi
   # This read fails where the Prometheus Operator's CRDs are missing.
   if [ -n "$(field prometheusrule .metadata.name 2>/dev/null)" ]; then installed="$installed overlays/monitoring"; fi
@@ -50,7 +39,7 @@ write_kustomization() {
     [ -d "$manifests/$overlay" ] || refuse "OVERLAY: there is no $manifests/$overlay."
     case $overlay in
       base | .) ;;
-      rehearsal) refuse "OVERLAY: the rehearsal is a step of its own. Run kubectl apply -k manifests/rehearsal." ;;
+      rehearsal | rehearsal/*) refuse "OVERLAY: the rehearsal is a step of its own. Run make rehearsal." ;;
       overlays/audit | overlays/fail-open | overlays/cert-manager | overlays/monitoring)
         components="$components../../manifests/components/${overlay#overlays/}, " ;;
       *)
@@ -86,13 +75,10 @@ if contains "$rendered" TRAINGUARD_MODE || contains "$rendered" '    mode: audit
 
 if $was_audit && ! $is_audit; then
   contains " $named " " base " || refuse "Trainguard is in audit mode. Add overlays/audit to OVERLAY to keep it, or base to end it."
-  if [ "$config" = "$released_audit_config" ]; then
-    config='mode: enforce'
-    cluster patch -n "$namespace" configmap trainguard -p "{\"data\":{\"config.yaml\":\"$config\\n\"}}"
-  fi
 fi
 if [ -n "$config" ]; then
   # An apply deletes each key that the last one had and this one lacks, even if it was edited since.
+  # The manifests of 0.1.0 had config.yaml.
   cluster annotate -n "${namespace:-trainguard-system}" configmap trainguard --overwrite \
     'kubectl.kubernetes.io/last-applied-configuration={}'
 fi

@@ -29,6 +29,7 @@ IMAGE = only(
     digest=TEXT,
     pullPolicy={"enum": ["Always", "IfNotPresent", "Never", "", None]},
 ) | {"type": ["string", "object", "null"]}
+ISSUER = only(name=TEXT, kind=TEXT, group=TEXT) | {"anyOf": [{"maxProperties": 0}, {"required": ["name"]}]}
 REQUIREMENT = only(key=TEXT, operator={"enum": ["In", "NotIn", "Exists", "DoesNotExist"]}, values=list_of(TEXT))
 TOLERATION = only(key=TEXT, operator=TEXT, value=TEXT, effect=TEXT, tolerationSeconds={"type": ["integer", "null"]})
 
@@ -47,12 +48,16 @@ def values_schema() -> Schema:
         tolerations=list_of(TOLERATION),
         podLabels=TEXT_BY_KEY,
         podAnnotations=TEXT_BY_KEY,
+        extraEnv=list_of(only(name=TEXT, value=TEXT, valueFrom=OBJECT) | {"required": ["name"]}),
+        hostNetwork=ON_OR_OFF,
+        networkPolicy=FEATURE,
         config=config,
         failurePolicy={"enum": ["Fail", "Ignore", "", None]},
+        timeoutSeconds={"type": ["integer", "null"], "minimum": 1, "maximum": 30},
         namespaceSelector=only(matchLabels=TEXT_BY_KEY, matchExpressions=list_of(REQUIREMENT)),
         rehearsal=FEATURE,
-        certManager=FEATURE,
-        monitoring=FEATURE,
+        certManager=only(enabled=ON_OR_OFF, issuerRef=ISSUER),
+        monitoring=only(enabled=ON_OR_OFF, labels=TEXT_BY_KEY),
         admissionPolicy=FEATURE,
         # A parent chart passes these two down.
         enabled=ON_OR_OFF,

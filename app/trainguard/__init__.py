@@ -1,3 +1,3 @@
 """An admission webhook for Kubeflow training resources."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

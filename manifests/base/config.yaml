@@ -1,4 +1,5 @@
-# There is no config.yaml here: each apply would put it back in place of the team's own.
+# Written by `make manifests`. Edit manifests/helm/trainguard/templates/config.yaml instead.
+# By default there is no config.yaml here: each apply would put it back in place of the team's own.
 apiVersion: v1
 kind: ConfigMap
 metadata:

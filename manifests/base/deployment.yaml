@@ -1,3 +1,17 @@
+# Written by `make manifests`. Edit manifests/helm/trainguard/templates/deployment.yaml instead.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: trainguard
+  namespace: trainguard-system
+spec:
+  # Not minAvailable, under which a single replica would block the drain of its Node.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: trainguard
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -18,7 +32,6 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: trainguard
-        # The API server is outside any mesh, so a sidecar breaks its calls.
         sidecar.istio.io/inject: "false"
       annotations:
         linkerd.io/inject: disabled
@@ -48,7 +61,7 @@ spec:
               app.kubernetes.io/name: trainguard
       containers:
         - name: trainguard
-          image: trainguard:0.2.0
+          image: "trainguard:0.3.0"
           args:
             - serve
             - --manage-certs
@@ -82,10 +95,12 @@ spec:
             httpGet: {path: /readyz, port: https, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
-          # No CPU limit: throttling would turn a burst into timeouts.
           resources:
-            requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 512Mi}
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -99,15 +114,3 @@ spec:
         - name: config
           configMap:
             name: trainguard
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: trainguard
-  namespace: trainguard-system
-spec:
-  minAvailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      app.kubernetes.io/name: trainguard

@@ -1,3 +1,4 @@
+# Written by `make manifests`. Edit manifests/helm/trainguard/templates/namespace.yaml instead.
 apiVersion: v1
 kind: Namespace
 metadata:

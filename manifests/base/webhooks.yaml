@@ -1,3 +1,4 @@
+# Written by `make manifests`. Edit manifests/helm/trainguard/templates/webhooks.yaml instead.
 # There is no caBundle here: even an empty one would overwrite the injected one at each apply.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -11,11 +12,23 @@ webhooks:
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
     clientConfig:
-      service: {name: trainguard, namespace: trainguard-system, port: 8443, path: /mutate}
-    # Finalizers and labels can change while the webhook is down.
+      service:
+        name: trainguard
+        namespace: trainguard-system
+        port: 8443
+        path: /mutate
     matchConditions:
+      # Finalizers and labels can change while the webhook is down.
       - name: spec-changed
         expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+      # So can `suspend`, if nothing else does. Each spec's keys are looked up in the other. Types are not yet checked.
+      - name: more-than-suspend-changed
+        expression: >-
+          request.operation != 'UPDATE' || !has(object.spec) || !has(oldObject.spec) ||
+          [[object.spec, oldObject.spec], [oldObject.spec, object.spec]].exists(specs,
+          type(specs[0]) != map || specs[0].exists(key, key == 'runPolicy' && type(specs[0][key]) == map
+          ? specs[0][key].exists(field, field != 'suspend' && specs[0][key][?field] != specs[1][?key][?field])
+          : key != 'suspend' && specs[0][?key] != specs[1][?key]))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -46,11 +59,23 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 10
     clientConfig:
-      service: {name: trainguard, namespace: trainguard-system, port: 8443, path: /validate}
-    # Finalizers and labels can change while the webhook is down.
+      service:
+        name: trainguard
+        namespace: trainguard-system
+        port: 8443
+        path: /validate
     matchConditions:
+      # Finalizers and labels can change while the webhook is down.
       - name: spec-changed
         expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+      # So can `suspend`, if nothing else does. Each spec's keys are looked up in the other. Types are not yet checked.
+      - name: more-than-suspend-changed
+        expression: >-
+          request.operation != 'UPDATE' || !has(object.spec) || !has(oldObject.spec) ||
+          [[object.spec, oldObject.spec], [oldObject.spec, object.spec]].exists(specs,
+          type(specs[0]) != map || specs[0].exists(key, key == 'runPolicy' && type(specs[0][key]) == map
+          ? specs[0][key].exists(field, field != 'suspend' && specs[0][key][?field] != specs[1][?key][?field])
+          : key != 'suspend' && specs[0][?key] != specs[1][?key]))
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -75,7 +100,11 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 10
     clientConfig:
-      service: {name: trainguard, namespace: trainguard-system, port: 8443, path: /validate}
+      service:
+        name: trainguard
+        namespace: trainguard-system
+        port: 8443
+        path: /validate
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -88,10 +117,23 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 5
     clientConfig:
-      service: {name: trainguard, namespace: trainguard-system, port: 8443, path: /validate}
+      service:
+        name: trainguard
+        namespace: trainguard-system
+        port: 8443
+        path: /validate
     matchConditions:
+      # Finalizers and labels can change while the webhook is down.
       - name: spec-changed
         expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+      # So can `suspend`, if nothing else does. Each spec's keys are looked up in the other. Types are not yet checked.
+      - name: more-than-suspend-changed
+        expression: >-
+          request.operation != 'UPDATE' || !has(object.spec) || !has(oldObject.spec) ||
+          [[object.spec, oldObject.spec], [oldObject.spec, object.spec]].exists(specs,
+          type(specs[0]) != map || specs[0].exists(key, key == 'runPolicy' && type(specs[0][key]) == map
+          ? specs[0][key].exists(field, field != 'suspend' && specs[0][key][?field] != specs[1][?key][?field])
+          : key != 'suspend' && specs[0][?key] != specs[1][?key]))
       # Its TrainJob was judged already.
       - name: not-of-a-trainjob
         expression: >-

@@ -1,3 +1,4 @@
+# Written by `make manifests`. Edit manifests/helm/trainguard/templates/policy.yaml instead.
 # The "node" rule with no server. Needs Kubernetes 1.30.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -1,12 +1,8 @@
-# The install's second step, on top of any overlay. Needs Kubernetes 1.30.
+# The rehearsal's guard and its unbound role, which grant nothing. `make rehearsal` applies this, and then grant/.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-# kubectl applies and deletes in this one order. The right needs both the role and its binding, so with the guard
-# between them it is granted last and removed first. A kustomization that includes this one must repeat sortOptions.
+# So that `kubectl delete -k` removes the role before its guard.
 sortOptions:
   order: fifo
 resources:
-  - role.yaml
-  - guard.yaml
-  - flow-control.yaml
-  - role-binding.yaml
+  - rehearsal.yaml

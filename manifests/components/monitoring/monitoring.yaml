@@ -1,15 +1,4 @@
-apiVersion: monitoring.coreos.com/v1
-kind: ServiceMonitor
-metadata:
-  name: trainguard
-  namespace: trainguard-system
-spec:
-  selector:
-    matchLabels:
-      app.kubernetes.io/name: trainguard
-  endpoints:
-    - port: metrics
----
+# Written by `make manifests`. Edit manifests/helm/trainguard/templates/monitoring.yaml instead.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -37,6 +26,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: Trainguard's certificate expires within 14 days, and should have been renewed by now.
+        # A config that is faulty, gone or misnamed is counted each second, so it keeps this true.
         - alert: TrainguardErrors
           expr: sum by (source) (increase(trainguard_errors_total[10m])) > 0
           for: 15m
@@ -55,3 +45,15 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: More than 1% of Trainguard's reviews take over a second.
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: trainguard
+  namespace: trainguard-system
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: trainguard
+  endpoints:
+    - port: metrics

@@ -1,4 +1,4 @@
-{{/* `helm upgrade --reuse-values` brings no new defaults, so any value that 0.1.0 lacked may be missing. */}}
+{{/* `helm upgrade --reuse-values` brings no new defaults, so a value that the first install lacked may be missing. */}}
 
 {{/* The release's namespace. If none was chosen, the chart makes its own, as kustomize does. */}}
 {{- define "trainguard.namespace" -}}
@@ -44,4 +44,28 @@
     namespaceSelector:
       {{- toYaml . | nindent 6 }}
 {{- end }}
+{{- end }}
+
+{{- define "trainguard.caInjection" -}}
+{{- if .Values.certManager.enabled }}
+  annotations:
+    {{- $certificate := empty .Values.certManager.issuerRef | ternary "trainguard-ca" "trainguard-serving" }}
+    cert-manager.io/inject-ca-from: {{ include "trainguard.namespace" . }}/{{ $certificate }}
+{{- end }}
+{{- end }}
+
+{{/* Metadata is not compared: it may change alone, and `kubectl apply` changes an annotation with each suspend. */}}
+{{- define "trainguard.matchConditions" }}
+    matchConditions:
+      # Finalizers and labels can change while the webhook is down.
+      - name: spec-changed
+        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+      # So can `suspend`, if nothing else does. Each spec's keys are looked up in the other. Types are not yet checked.
+      - name: more-than-suspend-changed
+        expression: >-
+          request.operation != 'UPDATE' || !has(object.spec) || !has(oldObject.spec) ||
+          [[object.spec, oldObject.spec], [oldObject.spec, object.spec]].exists(specs,
+          type(specs[0]) != map || specs[0].exists(key, key == 'runPolicy' && type(specs[0][key]) == map
+          ? specs[0][key].exists(field, field != 'suspend' && specs[0][key][?field] != specs[1][?key][?field])
+          : key != 'suspend' && specs[0][?key] != specs[1][?key]))
 {{- end }}

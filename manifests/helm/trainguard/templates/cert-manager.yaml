@@ -1,4 +1,5 @@
 {{- if .Values.certManager.enabled }}
+{{- if not .Values.certManager.issuerRef }}
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
@@ -29,6 +30,7 @@ metadata:
 spec:
   ca: {secretName: trainguard-ca}
 ---
+{{- end }}
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
@@ -38,5 +40,6 @@ spec:
   dnsNames: [trainguard.{{ include "trainguard.namespace" . }}.svc]
   secretName: trainguard-serving
   privateKey: {algorithm: ECDSA, size: 256}
-  issuerRef: {name: trainguard-ca}
+  issuerRef:
+    {{- .Values.certManager.issuerRef | default (dict "name" "trainguard-ca") | toYaml | nindent 4 }}
 {{- end }}

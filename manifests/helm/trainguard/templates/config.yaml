@@ -1,3 +1,4 @@
+# By default there is no config.yaml here: each apply would put it back in place of the team's own.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -9,8 +9,14 @@ spec:
   replicas: {{ .Values.replicas }}
   strategy:
     rollingUpdate:
+      {{- if .Values.hostNetwork }}
+      # A new pod needs a Node whose ports are free, and there may be none until an old pod has gone.
+      maxUnavailable: 1
+      maxSurge: 0
+      {{- else }}
       maxUnavailable: 0
       maxSurge: 1
+      {{- end }}
   selector:
     matchLabels:
       app.kubernetes.io/name: trainguard
@@ -19,6 +25,10 @@ spec:
       {{- /* The API server is outside any mesh, so a sidecar breaks its calls. */}}
       {{- $labels := dict "sidecar.istio.io/inject" "false" }}
       {{- $annotations := dict "linkerd.io/inject" "disabled" }}
+      {{- /* A running replica keeps its last good config, so only a new one shows that a change is faulty. */}}
+      {{- with include "trainguard.config" . }}
+      {{- $_ := set $annotations "checksum/config" (sha256sum .) }}
+      {{- end }}
       labels:
         {{- $selector := dict "app.kubernetes.io/name" "trainguard" }}
         {{- merge $selector (.Values.podLabels | default dict) $labels | toYaml | nindent 8 }}
@@ -26,6 +36,10 @@ spec:
         {{- merge (dict) (.Values.podAnnotations | default dict) $annotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: trainguard
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
       {{- with get $.Values $field }}
       {{ $field }}:
@@ -76,6 +90,9 @@ spec:
                   fieldPath: metadata.namespace
             - name: TRAINGUARD_CONFIG_OPTIONAL
               value: "true"
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: https
               containerPort: 8443
@@ -125,7 +142,8 @@ metadata:
   name: trainguard
   namespace: {{ include "trainguard.namespace" . }}
 spec:
-  minAvailable: 1
+  # Not minAvailable, under which a single replica would block the drain of its Node.
+  maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:

@@ -4,6 +4,10 @@ kind: ServiceMonitor
 metadata:
   name: trainguard
   namespace: {{ include "trainguard.namespace" . }}
+  {{- with .Values.monitoring.labels }}
+  labels:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
   selector:
     matchLabels:
@@ -16,6 +20,10 @@ kind: PrometheusRule
 metadata:
   name: trainguard
   namespace: {{ include "trainguard.namespace" . }}
+  {{- with .Values.monitoring.labels }}
+  labels:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
   groups:
     - name: trainguard
@@ -38,6 +46,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: Trainguard's certificate expires within 14 days, and should have been renewed by now.
+        # A config that is faulty, gone or misnamed is counted each second, so it keeps this true.
         - alert: TrainguardErrors
           expr: sum by (source) (increase(trainguard_errors_total[10m])) > 0
           for: 15m

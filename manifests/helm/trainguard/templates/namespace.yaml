@@ -4,6 +4,7 @@ kind: Namespace
 metadata:
   name: {{ include "trainguard.namespace" . }}
   labels:
-    pod-security.kubernetes.io/enforce: restricted
-    pod-security.kubernetes.io/warn: restricted
+    {{- $level := empty .Values.hostNetwork | ternary "restricted" "privileged" }}
+    pod-security.kubernetes.io/enforce: {{ $level }}
+    pod-security.kubernetes.io/warn: {{ $level }}
 {{- end }}

@@ -26,8 +26,27 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, resourcequotas, persistentvolumeclaims]
     verbs: [get, list, watch]
+  # Whether Kueue could ever admit a job: its queues, and what it reads to count a job's requests.
   - apiGroups: [kueue.x-k8s.io]
-    resources: [localqueues]
+    resources:
+      [localqueues, clusterqueues, cohorts, resourceflavors, topologies, admissionchecks, workloadpriorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [get, list, watch]
+  # Whether Kueue manages a kind. With a name, list and watch need the field selector metadata.name.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [kueue-mutating-webhook-configuration]
     verbs: [get, list, watch]
   # Warnings, for those who never see the answer to their request.
   - apiGroups: [""]
@@ -46,3 +65,30 @@ subjects:
   - kind: ServiceAccount
     name: trainguard
     namespace: {{ include "trainguard.namespace" . }}
+---
+# These two are bound to nobody. They let a user's `check`, `plan` and `scan` find the install, and read its policy.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trainguard-policy-reader
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [trainguard]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: trainguard-policy-reader
+  namespace: {{ include "trainguard.namespace" . }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [trainguard]
+    verbs: [get]
+  # Its arguments and variables may set the mode.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [trainguard]
+    verbs: [get]

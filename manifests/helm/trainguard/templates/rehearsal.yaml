@@ -9,8 +9,7 @@ rules:
     resources: [pods]
     verbs: [create]
 ---
-# Helm sorts by kind, and would bind the right before its guard exists. Within a List it keeps this order.
-# The role stays outside, so that it is removed first.
+# Within a List, Helm keeps this order. The role stays outside, so that it is removed before its guard.
 apiVersion: v1
 kind: List
 metadata:
@@ -93,16 +92,7 @@ items:
               resources: [selfsubjectaccessreviews]
               verbs: [create]
               clusterScope: true
-  - apiVersion: rbac.authorization.k8s.io/v1
-    kind: ClusterRoleBinding
-    metadata:
-      name: trainguard-rehearsal
-    roleRef:
-      apiGroup: rbac.authorization.k8s.io
-      kind: ClusterRole
-      name: trainguard-rehearsal
-    subjects:
-      - kind: ServiceAccount
-        name: trainguard
-        namespace: {{ include "trainguard.namespace" . }}
+  {{- if include "trainguard.isGranted" . }}
+  - {{ include "trainguard.binding" (dict "root" . "grants" true) | indent 4 | trim }}
+  {{- end }}
 {{- end }}

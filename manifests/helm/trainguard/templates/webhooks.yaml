@@ -1,19 +1,17 @@
 {{- $failurePolicy := include "trainguard.failurePolicy" . }}
+{{- $timeout := .Values.timeoutSeconds | default 10 }}
 # There is no caBundle here: even an empty one would overwrite the injected one at each apply.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: trainguard
-  {{- if .Values.certManager.enabled }}
-  annotations:
-    cert-manager.io/inject-ca-from: {{ include "trainguard.namespace" . }}/trainguard-ca
-  {{- end }}
+  {{- include "trainguard.caInjection" . }}
 webhooks:
   - name: mutate.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: None
     failurePolicy: {{ $failurePolicy }}
-    timeoutSeconds: 10
+    timeoutSeconds: {{ $timeout }}
     reinvocationPolicy: IfNeeded
     {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
@@ -22,10 +20,7 @@ webhooks:
         namespace: {{ include "trainguard.namespace" . }}
         port: 8443
         path: /mutate
-    # Finalizers and labels can change while the webhook is down.
-    matchConditions:
-      - name: spec-changed
-        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+    {{- include "trainguard.matchConditions" . }}
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -49,16 +44,13 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: trainguard
-  {{- if .Values.certManager.enabled }}
-  annotations:
-    cert-manager.io/inject-ca-from: {{ include "trainguard.namespace" . }}/trainguard-ca
-  {{- end }}
+  {{- include "trainguard.caInjection" . }}
 webhooks:
   - name: validate.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: NoneOnDryRun
     failurePolicy: {{ $failurePolicy }}
-    timeoutSeconds: 10
+    timeoutSeconds: {{ $timeout }}
     {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
@@ -66,10 +58,7 @@ webhooks:
         namespace: {{ include "trainguard.namespace" . }}
         port: 8443
         path: /validate
-    # Finalizers and labels can change while the webhook is down.
-    matchConditions:
-      - name: spec-changed
-        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+    {{- include "trainguard.matchConditions" . }}
     rules:
       - apiGroups: [kubeflow.org]
         apiVersions: [v1]
@@ -92,7 +81,7 @@ webhooks:
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: NoneOnDryRun
     failurePolicy: {{ $failurePolicy }}
-    timeoutSeconds: 10
+    timeoutSeconds: {{ $timeout }}
     {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
@@ -110,7 +99,7 @@ webhooks:
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
-    timeoutSeconds: 5
+    timeoutSeconds: {{ min $timeout 5 }}
     {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
@@ -118,9 +107,7 @@ webhooks:
         namespace: {{ include "trainguard.namespace" . }}
         port: 8443
         path: /validate
-    matchConditions:
-      - name: spec-changed
-        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+    {{- include "trainguard.matchConditions" . }}
       # Its TrainJob was judged already.
       - name: not-of-a-trainjob
         expression: >-

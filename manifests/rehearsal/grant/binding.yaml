@@ -1,3 +1,4 @@
+# Written by `make manifests`. Edit manifests/helm/trainguard/templates/rehearsal-grant.yaml instead.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -7,6 +8,6 @@ roleRef:
   kind: ClusterRole
   name: trainguard-rehearsal
 subjects:
-  - kind: ServiceAccount
-    name: trainguard
-    namespace: trainguard-system
+- kind: ServiceAccount
+  name: trainguard
+  namespace: trainguard-system
