@@ -8,7 +8,6 @@ import yaml
 from tests.support.apiserver import warnings_of
 from tests.support.crds import small_crd
 from tests.support.examples import make
-from tests.support.installation import Installation
 from tests.support.paths import EXTERNAL
 from tests.support.processes import wait_for
 from tests.support.servers import Server, review_of
@@ -27,16 +26,22 @@ MERGE = {"Content-Type": "application/merge-patch+json"}
 EIGHT = {"limits": {"nvidia.com/gpu": "8"}}
 
 
+def write_config(cluster, text):
+    """In one step, so that the replica never reads half of it."""
+    staged = cluster.folder / "config.next"
+    staged.write_text(text)
+    staged.replace(cluster.folder / "config.yaml")
+
+
 @pytest.fixture(scope="module")
-def limited(bare_cluster):
-    installation = Installation(bare_cluster)
-    installation.exempt_seeder()
-    installation.config.write_text(CONFIG)
-    with installation.replica(behind_service=True).ready() as replica:
-        bare_cluster.replica, bare_cluster.config = replica, installation.config
-        probe = bare_cluster.new_namespace(name="prod-probe")
-        wait_for(lambda: "[max-gpus]" in bare_cluster.create(jax(9), probe, dryRun="All").text)
-        yield bare_cluster
+def limited(cluster):
+    """The shared cluster, under this policy until the module ends."""
+    probe = cluster.new_namespace(name="prod-probe")
+    write_config(cluster, CONFIG)
+    wait_for(lambda: "[max-gpus]" in cluster.create(jax(9), probe, dryRun="All").text)
+    yield cluster
+    write_config(cluster, "{}")
+    wait_for(lambda: cluster.create(jax(9), probe, dryRun="All").is_success)
 
 
 def jax(workers):
@@ -102,9 +107,7 @@ def test_a_trainer_with_no_field_for_a_deadline_only_warns(limited):
 
 
 def test_the_last_good_policy_outlasts_a_faulty_change(limited):
-    faulty = limited.config.with_suffix(".next")
-    faulty.write_text(CONFIG.replace("prod-*", "Prod-*"))
-    faulty.replace(limited.config)
+    write_config(limited, CONFIG.replace("prod-*", "Prod-*"))
     (failure,) = wait_for(lambda: [line for line in limited.replica.events() if line["event"] == "config-failed"])
     assert re.search(r'config.yaml:7:\d+: .*did you mean "prod-\*"', failure["error"])
     assert "[max-gpus]" in limited.create(jax(3), "prod-probe").text

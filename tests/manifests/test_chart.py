@@ -1,10 +1,11 @@
 import json
+import os
 import sys
 
 import pytest
 import yaml
 
-from tests.support.deploying import CHART, RELEASED, kustomized, pod_of, rendered, webhooks_of
+from tests.support.deploying import CHART, MANIFESTS, RELEASED_CHART, kustomized, pod_of, rendered, webhooks_of
 from tests.support.installation import NAMESPACE
 from tests.support.paths import DATA, ROOT
 from tests.support.processes import run
@@ -34,8 +35,20 @@ def test_the_chart_equals_kustomize(template, folders, values):
     assert template(**values) == {key: value for folder in folders for key, value in kustomized(folder).items()}
 
 
+def test_what_kustomize_applies_is_current(helm, tmp_path):
+    """`make manifests` writes it. Only kustomizations are written by hand."""
+    path = os.path.dirname(helm) + os.pathsep + os.environ["PATH"]
+    assert run(sys.executable, ROOT / "scripts" / "render_manifests.py", tmp_path, PATH=path).stderr == ""
+
+    def resources(top):
+        files = [file for file in top.rglob("*.yaml") if file.stem != "kustomization" and CHART not in file.parents]
+        return {file.relative_to(top): file.read_text() for file in files}
+
+    assert resources(tmp_path) == resources(MANIFESTS)
+
+
 def test_the_chart_follows_the_releases_namespace(helm):
-    features = "certManager.enabled=true,monitoring.enabled=true,rehearsal.enabled=true"
+    features = ",".join(f"{name}.enabled=true" for name in ("certManager", "monitoring", "rehearsal", "networkPolicy"))
     objects = rendered(helm, "template", CHART, "--namespace", "platform", "--set", features)
     assert NAMESPACE not in json.dumps(list(objects.values()))
     assert objects["Service", "trainguard"]["metadata"]["namespace"] == "platform"
@@ -95,6 +108,29 @@ def test_each_value_reaches_its_field(template):
     assert [webhook["namespaceSelector"] for webhook in webhooks_of(objects)] == [term] * 4
 
 
+def test_the_hosts_network_gets_a_namespace_that_admits_it(template):
+    labels = template(hostNetwork=True)["Namespace", NAMESPACE]["metadata"]["labels"]
+    assert set(labels.values()) == {"privileged"}
+
+
+def test_the_network_policy_cuts_off_neither_the_api_server_nor_the_scraper(template):
+    objects = template(networkPolicy={"enabled": True})
+    policy, pod = objects["NetworkPolicy", "trainguard"]["spec"], pod_of(objects)
+    assert policy["podSelector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+    ports = [{"port": port["containerPort"]} for port in pod["spec"]["containers"][0]["ports"]]
+    assert (policy["ingress"], policy["egress"]) == ([{"ports": ports}], [{}])
+
+
+def test_a_teams_issuer_signs_the_certificate_whose_ca_is_injected(template):
+    issuer = {"kind": "ClusterIssuer", "name": "internal"}
+    objects = template(certManager={"enabled": True, "issuerRef": issuer})
+    ((key, certificate),) = [item for item in objects.items() if item[0][0] in ("Issuer", "Certificate")]
+    assert certificate["spec"]["issuerRef"] == issuer
+    for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
+        annotations = objects[kind, "trainguard"]["metadata"]["annotations"]
+        assert annotations == {"cert-manager.io/inject-ca-from": f"{NAMESPACE}/{key[1]}"}
+
+
 @pytest.mark.parametrize(
     ("value", "named"),
     [
@@ -106,6 +142,9 @@ def test_each_value_reaches_its_field(template):
         ("tolerations[0].opertor=Exists", "opertor"),
         ("namespaceSelector.team=ml", "team"),
         ("failurePolicy=ignore", "failurePolicy"),
+        ("timeoutSeconds=31", "timeoutSeconds"),
+        ("extraEnv[0].nmae=TZ", "nmae"),
+        ("certManager.issuerRef.kind=Issuer", "name"),
         ("config.mdoe=audit", "mdoe"),
         ("config.mode=Audit", "mode"),
         ("config.rules.shm-mising=ignore", "shm-mising"),
@@ -118,9 +157,8 @@ def test_a_misspelt_value_is_refused(helm, value, named):
     assert named in result.stderr.partition("schema")[2]
 
 
-def test_the_values_of_the_first_release_still_work(template):
-    values = yaml.safe_load((RELEASED / "helm" / "trainguard" / "values.yaml").read_text())
-    assert pod_of(template(**values))["spec"]["containers"][0]["image"] == "trainguard:0.1.0"
+def test_the_values_of_the_last_release_still_work(template):
+    assert template(**yaml.safe_load((RELEASED_CHART / "values.yaml").read_text())) == template()
 
     config = yaml.safe_load((DATA / "released" / "config.yaml").read_text())
     objects = template(config=config, replicas="3", resources=None, enabled=True, **{"global": {"region": "eu"}})

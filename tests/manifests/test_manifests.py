@@ -1,17 +1,20 @@
+import itertools
 import re
 
 import pytest
 from kubernetes.config import incluster_config
 
 from tests.support.cases import CASES
-from tests.support.deploying import MANIFESTS, kustomized, webhooks_of
+from tests.support.deploying import MANIFESTS, documented, kustomized, webhooks_of
 from tests.support.examples import admitted, make
-from tests.support.installation import CONFIGURATIONS, NAMESPACE
+from tests.support.installation import CONFIG_MAP, CONFIGURATIONS, NAMESPACE, SECRET, Installation
 from tests.support.paths import ROOT
 from tests.support.processes import wait_for
 from trainguard import __version__
 from trainguard.cluster.api import Api
 from trainguard.resources.kinds import JOBS, JOBSET, KINDS, TRAIN_JOB, jobs_where
+
+MUTATING = CONFIGURATIONS[0].rpartition("/")[0]
 
 
 def test_the_webhooks_match_the_table_of_kinds(kubernetes_tools):
@@ -85,14 +88,45 @@ def test_the_pod_is_restricted(cluster):
         ("/apis/kubeflow.org/v1/pytorchjobs", 403),
         ("/api/v1/nodes", 200),
         ("/api/v1/resourcequotas", 200),
+        ("/api/v1/namespaces/default", 200),
+        ("/api/v1/nodes/absent", 404),
+        ("/api/v1/limitranges", 200),
+        ("/apis/scheduling.k8s.io/v1/priorityclasses", 200),
+        ("/apis/node.k8s.io/v1/runtimeclasses", 200),
+        (f"{MUTATING}?fieldSelector=metadata.name=kueue-mutating-webhook-configuration", 200),
+        (MUTATING, 403),
         ("/api/v1/configmaps", 403),
         ("/api/v1/pods", 403),
         ("/api/v1/events", 403),
     ],
 )
 def test_the_service_account_reads_only_what_it_needs(cluster, path, status):
-    headers = {"Authorization": f"Bearer {cluster.token_of(NAMESPACE, 'trainguard')}"}
+    headers = {"Impersonate-User": f"system:serviceaccount:{NAMESPACE}:trainguard"}
     assert cluster.admin.get(path, headers=headers).status_code == status
+
+
+def test_the_service_account_may_watch_what_kueue_reads(cluster):
+    kueue = "localqueues clusterqueues cohorts resourceflavors topologies admissionchecks workloadpriorityclasses"
+    resources = [*(("kueue.x-k8s.io", name) for name in kueue.split()), ("resource.k8s.io", "deviceclasses")]
+    user = f"system:serviceaccount:{NAMESPACE}:trainguard"
+    for (group, resource), verb in itertools.product(resources, ("get", "list", "watch", "update")):
+        spec = {"user": user, "resourceAttributes": {"group": group, "resource": resource, "verb": verb}}
+        review = cluster.admin.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", json={"spec": spec})
+        assert review.json()["status"]["allowed"] == (verb != "update"), spec
+
+
+def test_the_documented_bindings_let_users_read_the_policy_and_no_more(site):
+    Installation(site.cluster)
+    home, user = f"namespaces/{NAMESPACE}", {"Impersonate-User": "someone", "Impersonate-Group": "ml-engineers"}
+    policy = [CONFIGURATIONS[1], CONFIG_MAP, f"/apis/apps/v1/{home}/deployments/trainguard"]
+    others = [SECRET, f"/api/v1/{home}/configmaps", "/api/v1/namespaces/default/configmaps/trainguard"]
+
+    def readable():
+        return [path for path in policy + others if site.cluster.admin.get(path, headers=user).status_code != 403]
+
+    assert readable() == []
+    site.run(documented("install.md", "trainguard-policy-reader"))
+    wait_for(lambda: readable() == policy)
 
 
 def test_in_cluster_credentials_are_used(cluster, tmp_path, monkeypatch):
@@ -105,19 +139,20 @@ def test_in_cluster_credentials_are_used(cluster, tmp_path, monkeypatch):
     assert Api.in_cluster().json("GET", CONFIGURATIONS[0], 30)["metadata"]["name"] == "trainguard"
 
 
-def test_the_admission_policy_agrees_with_the_webhook(bare_cluster):
+def test_the_admission_policy_agrees_with_the_webhook(site):
+    cluster = site.cluster
     stored = make("torch-runtime", {"node.main.name": "train", "metadata.name": "stored"})
-    bare_cluster.seed(stored, "default")
-    bare_cluster.kubectl("apply", "-k", MANIFESTS / "policy")
+    cluster.seed(stored, "default")
+    cluster.kubectl("apply", "-k", MANIFESTS / "policy")
     misnamed = make("torch-runtime", {"node.main.name": "train"})
-    wait_for(lambda: bare_cluster.create(misnamed, "default", dryRun="All").status_code == 403)
+    wait_for(lambda: cluster.create(misnamed, "default", dryRun="All").status_code == 403)
 
     runtimes = [d for case in CASES for d in case.documents if d["kind"].endswith("Runtime")]
     runtimes += [make("torch-runtime", {field: None}) for field in ("node.pod.containers.0", "node.template.metadata")]
-    refusals = [bare_cluster.create(runtime, "default", dryRun="All").status_code == 403 for runtime in runtimes]
+    refusals = [cluster.create(runtime, "default", dryRun="All").status_code == 403 for runtime in runtimes]
     assert refusals == [
         any("the trainer step needs" in denial.message for denial in admitted(runtime).verdict.denials)
         for runtime in runtimes
     ]
     assert 3 < sum(refusals) < len(refusals)
-    bare_cluster.kubectl("label", "trainingruntime", "stored", "team=vision")
+    cluster.kubectl("label", "trainingruntime", "stored", "team=vision")

@@ -11,6 +11,7 @@ from tests.support.processes import run
 MANIFESTS = ROOT / "manifests"
 CHART = MANIFESTS / "helm" / "trainguard"
 RELEASED = DATA / "released" / "manifests"
+RELEASED_CHART = RELEASED / "0.2.0"
 
 
 def rendered(*command):

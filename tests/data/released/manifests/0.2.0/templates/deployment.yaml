@@ -2,11 +2,11 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: trainguard
-  namespace: trainguard-system
+  namespace: {{ include "trainguard.namespace" . }}
   labels:
     app.kubernetes.io/name: trainguard
 spec:
-  replicas: 2
+  replicas: {{ .Values.replicas }}
   strategy:
     rollingUpdate:
       maxUnavailable: 0
@@ -16,22 +16,29 @@ spec:
       app.kubernetes.io/name: trainguard
   template:
     metadata:
+      {{- /* The API server is outside any mesh, so a sidecar breaks its calls. */}}
+      {{- $labels := dict "sidecar.istio.io/inject" "false" }}
+      {{- $annotations := dict "linkerd.io/inject" "disabled" }}
       labels:
-        app.kubernetes.io/name: trainguard
-        # The API server is outside any mesh, so a sidecar breaks its calls.
-        sidecar.istio.io/inject: "false"
+        {{- $selector := dict "app.kubernetes.io/name" "trainguard" }}
+        {{- merge $selector (.Values.podLabels | default dict) $labels | toYaml | nindent 8 }}
       annotations:
-        linkerd.io/inject: disabled
+        {{- merge (dict) (.Values.podAnnotations | default dict) $annotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: trainguard
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
+      {{- with get $.Values $field }}
+      {{ $field }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
       # The Service would otherwise set TRAINGUARD_PORT to a URL.
       enableServiceLinks: false
       # Covers the drain, and 10 s more for requests in flight.
       terminationGracePeriodSeconds: 30
+      # The image names its user. OpenShift assigns another, and refuses a pod that fixes one.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
@@ -49,10 +56,13 @@ spec:
               app.kubernetes.io/name: trainguard
       containers:
         - name: trainguard
-          image: trainguard:0.1.0
+          image: {{ include "trainguard.image" . | quote }}
+          {{- if and (kindIs "map" .Values.image) .Values.image.pullPolicy }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- end }}
           args:
             - serve
-            - --manage-certs
+            - {{ .Values.certManager.enabled | ternary "--cert-dir=/etc/trainguard-tls" "--manage-certs" }}
             - --in-cluster
             - --host=0.0.0.0
             - --port=8443
@@ -64,6 +74,8 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            - name: TRAINGUARD_CONFIG_OPTIONAL
+              value: "true"
           ports:
             - name: https
               containerPort: 8443
@@ -81,10 +93,8 @@ spec:
             httpGet: {path: /readyz, port: https, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
-          # No CPU limit: throttling would turn a burst into timeouts.
           resources:
-            requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 512Mi}
+            {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -94,16 +104,26 @@ spec:
             - name: config
               mountPath: /etc/trainguard
               readOnly: true
+            {{- if .Values.certManager.enabled }}
+            - name: tls
+              mountPath: /etc/trainguard-tls
+              readOnly: true
+            {{- end }}
       volumes:
         - name: config
           configMap:
             name: trainguard
+        {{- if .Values.certManager.enabled }}
+        - name: tls
+          secret:
+            secretName: trainguard-serving
+        {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: trainguard
-  namespace: trainguard-system
+  namespace: {{ include "trainguard.namespace" . }}
 spec:
   minAvailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow

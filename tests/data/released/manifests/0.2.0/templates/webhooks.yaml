@@ -1,3 +1,4 @@
+{{- $failurePolicy := include "trainguard.failurePolicy" . }}
 # There is no caBundle here: even an empty one would overwrite the injected one at each apply.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -11,9 +12,10 @@ webhooks:
   - name: mutate.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: None
-    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    failurePolicy: {{ $failurePolicy }}
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
+    {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
         name: trainguard
@@ -37,6 +39,11 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [tfjobs]
         operations: [CREATE, UPDATE]
+      # Only to default the deadline, which cannot change later.
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: [v1alpha1]
+        resources: [trainjobs]
+        operations: [CREATE]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -49,9 +56,10 @@ metadata:
 webhooks:
   - name: validate.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
-    sideEffects: None
-    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    sideEffects: NoneOnDryRun
+    failurePolicy: {{ $failurePolicy }}
     timeoutSeconds: 10
+    {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
         name: trainguard
@@ -82,9 +90,10 @@ webhooks:
   # With no condition, since scaling a job that has no Worker to 0 looks like no change.
   - name: scale.trainguard.internal
     admissionReviewVersions: [v1, v1beta1]
-    sideEffects: None
-    failurePolicy: {{ eq .Values.config.mode "audit" | ternary "Ignore" "Fail" }}
+    sideEffects: NoneOnDryRun
+    failurePolicy: {{ $failurePolicy }}
     timeoutSeconds: 10
+    {{- include "trainguard.namespaceSelector" . }}
     clientConfig:
       service:
         name: trainguard
@@ -96,3 +105,29 @@ webhooks:
         apiVersions: [v1]
         resources: [pytorchjobs/scale, paddlejobs/scale, jaxjobs/scale]
         operations: [UPDATE]
+  # Always fails open: JobSets also carry work that has nothing to do with training.
+  - name: jobset.trainguard.internal
+    admissionReviewVersions: [v1, v1beta1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    {{- include "trainguard.namespaceSelector" . }}
+    clientConfig:
+      service:
+        name: trainguard
+        namespace: {{ include "trainguard.namespace" . }}
+        port: 8443
+        path: /validate
+    matchConditions:
+      - name: spec-changed
+        expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+      # Its TrainJob was judged already.
+      - name: not-of-a-trainjob
+        expression: >-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner,
+          owner.kind == 'TrainJob' && owner.apiVersion.startsWith('trainer.kubeflow.org/'))
+    rules:
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]

@@ -26,6 +26,12 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: No Trainguard replica is up, so training jobs may not be admitted.
+        - alert: TrainguardRehearsalUnguarded
+          expr: trainguard_rehearsal_right == 1 and trainguard_rehearsal_guarded == 0
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: Trainguard may create pods, and no working policy keeps it to dry runs.
         - alert: TrainguardCertificateExpiring
           expr: min(trainguard_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
           for: 15m
@@ -38,6 +44,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: Trainguard keeps failing at its own work. Its log has the cause.
+        - alert: TrainguardWatchFailing
+          expr: max by (source) (trainguard_watch_state{state=~"failing|forbidden"}) == 1
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Trainguard cannot watch a resource, so the rules that need it are silent.
         - alert: TrainguardSlow
           expr: histogram_quantile(0.99, sum by (le) (rate(trainguard_review_duration_seconds_bucket[5m]))) > 1
           for: 10m

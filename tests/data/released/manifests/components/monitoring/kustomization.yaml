@@ -1,5 +1,0 @@
-# Needs the Prometheus Operator's CRDs.
-apiVersion: kustomize.config.k8s.io/v1alpha1
-kind: Component
-resources:
-  - monitoring.yaml
