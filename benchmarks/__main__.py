@@ -2,11 +2,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import api_server, commands, launches, load, nodes, peaks, release, sizes, stress
+from benchmarks import api_server, commands, launches, load, nodes, peaks, sizes, stress
 
 SECTIONS = {
     "routes": load.routes,
-    "release": release.beside_the_first_release,
     "memory": api_server.memory,
     "peaks": peaks.peaks,
     "creates": api_server.creates,

@@ -5,12 +5,11 @@ from statistics import median, quantiles
 from time import perf_counter
 
 from benchmarks.measuring import apply_load
-from tests.support.apiserver import Cluster
-from tests.support.examples import make
-from tests.support.furnishing import add, claim
-from tests.support.installation import Installation
-from tests.support.strategies import STANDARD_REVIEW
-from tests.support.stress import mebibytes
+from harness.apiserver import Cluster
+from harness.examples import STANDARD_REVIEW, make
+from harness.furnishing import add, claim
+from harness.installation import Installation
+from harness.stress import mebibytes
 
 _JOB = STANDARD_REVIEW["request"]["object"] | {"metadata": {"generateName": "bench-"}}
 

@@ -5,9 +5,8 @@ from statistics import median
 import yaml
 
 from benchmarks.sizes import seconds_for
-from tests.support.examples import make
-from tests.support.processes import trainguard
-from tests.support.strategies import STANDARD_REVIEW
+from harness.examples import STANDARD_REVIEW, make
+from harness.processes import trainguard
 
 _COUNTS = {1: 11, 100: 3, 1_000: 1, 10_000: 1}  # with the number of runs
 

@@ -3,8 +3,7 @@
 from time import process_time
 
 from benchmarks.measuring import encode
-from tests.support.examples import kind_of, make
-from tests.support.strategies import STANDARD_REVIEW
+from harness.examples import STANDARD_REVIEW, kind_of, make
 from trainguard.engine import validate
 from trainguard.findings import Severity
 from trainguard.policy import Policy

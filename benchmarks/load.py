@@ -4,9 +4,8 @@ import sys
 from statistics import median
 
 from benchmarks.measuring import apply_load
-from tests.support.examples import make
-from tests.support.servers import Server
-from tests.support.strategies import STANDARD_REVIEW, replaced
+from harness.examples import STANDARD_REVIEW, make, replaced
+from harness.servers import Server
 
 ROUNDS, SECONDS = 15, 1
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support.processes import run
+from harness.processes import run
 
 _SCRIPT = """
 wrk.method = "POST"

@@ -12,11 +12,11 @@ from statistics import median, quantiles
 from time import perf_counter, sleep
 
 from benchmarks.measuring import cpu_seconds
-from tests.support.apiserver import Cluster
-from tests.support.furnishing import add, claim, merge, node, quota, rehearsing_replica
-from tests.support.installation import Installation
-from tests.support.strategies import STANDARD_REVIEW
-from tests.support.stress import mebibytes
+from harness.apiserver import Cluster
+from harness.examples import STANDARD_REVIEW
+from harness.furnishing import add, claim, merge, node, quota, rehearsing_replica
+from harness.installation import Installation
+from harness.stress import mebibytes
 
 _NODES = 5000
 _CREATES = 300

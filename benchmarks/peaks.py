@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from tests.support import stress
-from tests.support.servers import Server
-from tests.support.stand_in import StandIn
+from harness import stress
+from harness.servers import Server
+from harness.stand_in import StandIn
 
 # By name: how many clients, what each sends, and how many at once.
 LOADS = {

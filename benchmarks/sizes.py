@@ -5,10 +5,10 @@ from statistics import median
 from time import perf_counter
 
 from benchmarks.measuring import encode
-from tests.support.bad_requests import BAD_REQUESTS, send_unfinished
-from tests.support.servers import Server
-from tests.support.strategies import STANDARD_REVIEW, replaced
-from tests.support.stress import mebibytes
+from harness.bad_requests import BAD_REQUESTS, send_unfinished
+from harness.examples import STANDARD_REVIEW, replaced
+from harness.servers import Server
+from harness.stress import mebibytes
 
 _ROLES = ("request", "object", "spec", "tfReplicaSpecs")
 

@@ -3,7 +3,7 @@
 from time import process_time
 
 from benchmarks.measuring import encode
-from tests.support.examples import kind_of, make
+from harness.examples import kind_of, make
 from trainguard.engine import mutate, validate
 from trainguard.policy import Policy
 from trainguard.resources.submissions import read_submission

@@ -9,10 +9,10 @@ import sys
 import click
 
 from demo.sandbox import DESCRIPTION, sandbox
-from tests.support.apiserver import TOOLS
-from tests.support.deploying import shell, shell_variables
-from tests.support.paths import ROOT, find_tool
-from tests.support.processes import wait_for
+from harness.apiserver import TOOLS
+from harness.deploying import shell, shell_variables
+from harness.paths import ROOT, find_tool
+from harness.processes import wait_for
 
 EXAMPLES = [
     "demo/runtime",

@@ -4,11 +4,11 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from tests.support.apiserver import Cluster
-from tests.support.deploying import MANIFESTS
-from tests.support.furnishing import add, catch_up, named, node
-from tests.support.installation import Installation
-from tests.support.processes import wait_for
+from harness.apiserver import Cluster
+from harness.deploying import MANIFESTS
+from harness.furnishing import add, catch_up, named, node
+from harness.installation import Installation
+from harness.processes import wait_for
 from trainguard.resources.kinds import KINDS
 
 TEAM = "team"

@@ -26,9 +26,9 @@ import yaml
 
 from scripts.kubernetes_schemas import ANY, OBJECT_FIELDS, POD_VALUES, Schema
 from trainguard.resources.kinds import KINDS, JobKind, Kind, find_kind
-from trainguard.rules.fields.shapes import ANYTHING, SCHEMALESS, Bounds, Shape, Table, kind_key
+from trainguard.resources.schema import ANYTHING, SCHEMALESS, Bounds, Shape, Table, kind_key
 
-TABLE = Path(__file__).parents[1] / "app" / "trainguard" / "rules" / "fields" / "table.json"
+TABLE = Path(__file__).parents[1] / "app" / "trainguard" / "resources" / "schema.json"
 _KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 # Required by the CRD, and filled in by upstream's own webhook before the schema is checked.
 _DEFAULTED = {("JobSet", "spec", "failurePolicy", "rules", "name")}

@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.support.cases", "tests.support.examples")
+pytest.register_assert_rewrite("tests.support.cases", "harness.examples")

@@ -3,11 +3,11 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import furnishing
-from tests.support.apiserver import TOOLS, Cluster
-from tests.support.installation import Installation
-from tests.support.paths import find_tool
-from tests.support.servers import Server
+from harness import furnishing
+from harness.apiserver import TOOLS, Cluster
+from harness.installation import Installation
+from harness.paths import find_tool
+from harness.servers import Server
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
@@ -63,7 +63,7 @@ def cluster(kubernetes_tools, tmp_path_factory):
         installation = Installation(running)
         installation.exempt_seeder()
         with installation.replica(behind_service=True).ready() as replica:
-            running.replica = replica
+            running.installation, running.replica = installation, replica
             yield running
 
 

@@ -1,10 +1,10 @@
 import pytest
 
+from harness.examples import kind_of, make
 from tests.support.configs import load
-from tests.support.examples import kind_of, make
 from trainguard.engine import admit
 from trainguard.policy import Limits
-from trainguard.resources.questions import NamespaceLabels
+from trainguard.queries.kinds import Namespace
 
 CONFIG = """
 mode: audit
@@ -58,7 +58,7 @@ def test_the_first_match_is_in_force(policy, namespace, labels, needs_labels, au
 def test_an_entry_is_laid_over_the_top_level_key_by_key(policy):
     gold = policy.in_namespace("team", GOLD)
     assert gold.severities == {"shm-missing": "ignore", "retries-unbounded": "warn"}
-    assert gold.run_policy == {"backoffLimit": 1, "ttlSecondsAfterFinished": 60}
+    assert gold.run_policy == {"cleanPodPolicy": "auto", "backoffLimit": 1, "ttlSecondsAfterFinished": 60}
     assert gold.limits == Limits(max_gpus=256)
 
 
@@ -76,5 +76,8 @@ def test_a_glob_exempts_whole_names(policy, tmp_path):
 @pytest.mark.parametrize(("labels", "enforced"), [(GOLD, True), ({}, False), (None, False)])
 def test_mutation_and_validation_follow_the_labels(policy, labels, enforced):
     job = make("tf", {"Chief.replicas": 2})
-    admission = admit(kind_of(job), job, policy, namespace="team", ask=lambda _: {NamespaceLabels("team"): labels})
+    admission = admit(
+        kind_of(job), job, policy, lambda _: None if labels is None else Namespace(labels), namespace="team"
+    )
     assert (admission.allowed, bool(admission.patch)) == (not enforced, enforced)
+    assert admission.verdict.is_undecided == (labels is None)

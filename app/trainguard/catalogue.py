@@ -8,14 +8,13 @@ from typing import NamedTuple
 import msgspec
 
 from trainguard.mutations import MUTATIONS
+from trainguard.resources.jobs import Scale
 from trainguard.resources.kinds import CURRENT_JOBS, JOBS, LEGACY_JOBS, RUNTIMES, Kind, jobs_where
-from trainguard.resources.operator.scales import Scale
-from trainguard.resources.readers import Unreadable
-from trainguard.resources.submissions import WrittenObject
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
+from trainguard.resources.submissions import Unreadable, WrittenObject
 from trainguard.rules import RULES
 from trainguard.rules.registry import Target
 from trainguard.text import nearest, quote
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 MUTATES = "mutate"
 _GROUPS: tuple[tuple[str, tuple[Target, ...]], ...] = (
@@ -61,7 +60,7 @@ def catalogue() -> dict[str, Entry]:
     for rule in sorted(RULES.values(), key=lambda rule: rule.check.__module__):
         subject = rule.check.__module__.removeprefix("trainguard.rules.").partition(".")[0]
         entry = _entry(rule.id, rule.severity, rule.kinds, subject, rule.check)
-        entries.append(entry._replace(needs_cluster=rule.asks is not None))
+        entries.append(entry._replace(needs_cluster=rule.queries is not None))
     return {entry.id: entry for entry in entries}
 
 

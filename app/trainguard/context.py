@@ -1,58 +1,181 @@
-"""What a rule or a mutation may know besides its subject."""
+"""What a rule or a mutation may know besides its subject. Each part is worked out once, when first needed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import msgspec
+from msgspec.structs import replace
 
-from trainguard.findings import Finding
+from trainguard.kube.decoding import read_view
+from trainguard.kube.pods import PodTemplate
+from trainguard.kube.requests import Pod
+from trainguard.launchers.groups import Group, MpiJob, groups_of, mpi_job
+from trainguard.launchers.processes import Processes
 from trainguard.policy import Policy
-from trainguard.resources.kube.decoding import decode_untyped
-from trainguard.resources.kube.views import Json
-from trainguard.resources.questions import NO_ANSWERS, Answers
-from trainguard.resources.readers import Referenced
+from trainguard.queries.base import List, Results
+from trainguard.queries.dry_run import DryRun, Rehearsal, RejectedBy
+from trainguard.queries.kinds import NODES
+from trainguard.resources.kinds import MULTIKUEUE
+from trainguard.resources.replicas import Replicated
+from trainguard.resources.submissions import Referenced
+from trainguard.scheduling.nodes import NodeIndex, Placement, place
+from trainguard.workloads import workload_of
+from trainguard.workloads.base import PodSet, Workload
 
 S_co = TypeVar("S_co", covariant=True)
-S = TypeVar("S")
 T = TypeVar("T")
 
+# What one review may put to the API server: this many distinct pods, from among so many pod sets.
+MAX_DRY_RUNS = 8
+_MAX_POD_SETS = 64
+_MAX_POD_BYTES = 2**20
 
-class Context(msgspec.Struct, Generic[S_co], frozen=True, dict=True, eq=False):
-    # The one in force in the namespace.
-    policy: Policy
-    # Empty for a cluster-wide object, and for a file that names none.
-    namespace: str
-    source: Json
-    # On an update, the stored object, read as the subject is.
-    old: S_co | None = None
-    # What came of reading a TrainJob's runtime, or the job of a write to /scale.
-    referenced: Referenced | None = None
-    answers: Answers = NO_ANSWERS
-    # What earlier rules have found, so that a fault is told once. Only rules that ask the cluster, and those for a
-    # WrittenObject, get them.
-    findings: Sequence[Finding] = ()
-    old_source: Json | None = None
-    _derived: dict[tuple[object, object], Any] = {}
 
-    def replace(self, **changes: Any) -> "Context[Any]":
-        return msgspec.structs.replace(self, **changes)
+class Context(Generic[S_co]):
+    def __init__(
+        self,
+        policy: Policy,
+        namespace: str,
+        resource: S_co,
+        old: S_co | None = None,
+        referenced: Referenced | None = None,
+        results: Results | None = None,
+    ) -> None:
+        # The one in force in the namespace.
+        self.policy = policy
+        # Empty for a cluster-wide object, and for a file that names none.
+        self.namespace = namespace
+        self.resource = resource
+        # On an update, the stored object, read as the resource is.
+        self.old = old
+        # What came of reading a TrainJob's runtime, or the job of a write to /scale.
+        self.referenced = referenced
+        self.results = results or Results()
+        self._derived: dict[object, Any] = {}
+
+    def derived(self, function: Callable[["Context[Any]"], T]) -> T:
+        """`function(self)`, worked out once for each round of results however many rules need it."""
+        if function not in self._derived:
+            self._derived[function] = function(self)
+        return cast(T, self._derived[function])
+
+    def forget_derived(self) -> None:
+        self._derived.clear()
 
     @cached_property
-    def document(self) -> dict[str, Any]:
-        """The whole submitted object, for what no view has. Do not change it."""
-        document: dict[str, Any] = decode_untyped(self.source)
-        return document
+    def workload(self) -> Workload:
+        assert isinstance(self.resource, Replicated)
+        return workload_of(self.resource, self.namespace)
 
     @cached_property
-    def old_document(self) -> dict[str, Any]:
-        """The whole stored object. It is empty unless this is an update."""
-        document: dict[str, Any] = decode_untyped(self.old_source or b"{}")
-        return document
+    def stored(self) -> "Context[S_co] | None":
+        """That of the stored object, on an update."""
+        return None if self.old is None else Context(self.policy, self.namespace, self.old)
 
-    def derived(self, function: Callable[[S, "Context[Any]"], T], subject: S) -> T:
-        """`function(subject, self)`, worked out once however many rules need it."""
-        if (function, subject) not in self._derived:
-            self._derived[function, subject] = function(subject, self)
-        result: T = self._derived[function, subject]
-        return result
+    @cached_property
+    def processes(self) -> Processes:
+        return Processes(self.workload)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return list(groups_of(self.processes))
+
+    @cached_property
+    def mpi(self) -> MpiJob | None:
+        return mpi_job(self.processes)
+
+    @cached_property
+    def pod_sets_to_check(self) -> list[PodSet]:
+        """Those that will have pods in this cluster, and on an update only those whose template is new."""
+        workload = self.workload
+        if not self._is_in_this_cluster or workload.status.is_finished:
+            return []
+        stored = {pods.name: pods.template for pods in _with_pods(self.stored.workload)} if self.stored else {}
+        return [pods for pods in _with_pods(workload) if pods.template != stored.get(pods.name)]
+
+    @property
+    def is_size_in_question(self) -> bool:
+        """Unlike a single pod, the whole job is also judged again when an update only adds pods."""
+        grows = isinstance(self.old, Replicated) and self.workload.pod_count > self.old.pod_count
+        return bool(self.pod_sets_to_check) or (grows and self._is_in_this_cluster)
+
+    @property
+    def _is_in_this_cluster(self) -> bool:
+        return bool(self.namespace) and self.workload.resource.managed_by != MULTIKUEUE
+
+    @cached_property
+    def dry_runs(self) -> dict[PodSet, DryRun]:
+        """Sets whose pods differ only in the names, labels and variables that tell them apart share one."""
+        queries: dict[PodSet, DryRun] = {}
+        distinct: list[PodSet] = []
+        # A file may lack the name, which is a part of every pod's.
+        for pods in self.pod_sets_to_check[:_MAX_POD_SETS] if self.workload.name else ():
+            if twin := next(filter(pods.is_like, distinct), None):
+                queries[pods] = queries[twin]
+            elif len(distinct) < MAX_DRY_RUNS and len(pod := msgspec.json.encode(pods.first_pod)) <= _MAX_POD_BYTES:
+                variant = msgspec.json.encode(pods.as_first(pods.variants[0].pod)) if pods.variants else None
+                queries[pods] = DryRun(self.namespace, pod, variant, pods.makes_own_account)
+                distinct.append(pods)
+        return queries
+
+    @property
+    def rehearsals(self) -> Mapping[PodSet, Rehearsal]:
+        """Of the pod sets that were rehearsed."""
+        return self.derived(_rehearsals) if self.results.answers else {}
+
+    @property
+    def pods(self) -> Mapping[PodSet, Pod]:
+        """The best known pod of each set: the API server's answer to a dry run, or else the built one."""
+        return self.derived(_pods)
+
+    @property
+    def placements(self) -> Mapping[PodSet, Placement]:
+        """Empty if the Nodes are not known, or if there are none, as in a cluster that has scaled to zero."""
+        return self.derived(_placements)
+
+    @property
+    def node_index(self) -> NodeIndex | None:
+        nodes = self.results.get(List(NODES))
+        return nodes.derived(NodeIndex) if nodes else None
+
+    def is_settled(self, pods: PodSet) -> bool:
+        """Whether a rule need not guess what a webhook or LimitRange may add: the rehearsal tells any fault left."""
+        rehearsal = self.rehearsals.get(pods)
+        if rehearsal and pods.made_by_batch_job:
+            # The Job's template is validated before anything is added, so a pod that passes proves nothing.
+            return any(refusal.by is RejectedBy.VALIDATION for refusal in rehearsal.refusals)
+        return rehearsal is not None and rehearsal.was_validated
+
+
+def _with_pods(workload: Workload) -> list[PodSet]:
+    return [pods for pods in workload.pod_sets if pods.gets_pods and pods.pod.containers and pods.most > 0]
+
+
+def _rehearsals(context: Context[Any]) -> dict[PodSet, Rehearsal]:
+    if not any(isinstance(answer, Rehearsal) for answer in context.results.answers.values()):
+        return {}
+    return {pods: answer for pods, query in context.dry_runs.items() if (answer := context.results.get(query))}
+
+
+def _pods(context: Context[Any]) -> dict[PodSet, Pod]:
+    known = {}
+    # By dry run, the labels that were sent, and the pod that came back.
+    answers: dict[DryRun, tuple[dict[str, str], PodTemplate]] = {}
+    for pods in context.workload.pod_sets:
+        rehearsal, own = context.rehearsals.get(pods), pods.first_pod.metadata.labels
+        if rehearsal is None or rehearsal.pod is None:
+            known[pods] = Pod(pods.first_pod, is_admitted=False)
+            continue
+        if (query := context.dry_runs[pods]) not in answers:
+            answers[query] = own, read_view(PodTemplate, msgspec.json.encode(rehearsal.pod))[0]
+        # The answer may be that of a twin, whose labels name another role.
+        sent, pod = answers[query]
+        labels = {key: value for key, value in pod.metadata.labels.items() if key not in sent} | own
+        known[pods] = Pod(replace(pod, metadata=replace(pod.metadata, labels=labels)), is_admitted=True)
+    return known
+
+
+def _placements(context: Context[Any]) -> dict[PodSet, Placement]:
+    index = context.node_index
+    return {pods: place(pod, index, context.workload.is_queued) for pods, pod in context.pods.items()} if index else {}

@@ -32,7 +32,7 @@ def value_at(document: Any, path: FieldPath) -> Any:
     """The field's value, or None if the document lacks it."""
     for part in path:
         if isinstance(part, int):
-            document = document[part] if isinstance(document, list) and part < len(document) else None
+            document = document[part] if isinstance(document, list | tuple) and part < len(document) else None
         else:
             document = document.get(part) if isinstance(document, dict) else None
     return document

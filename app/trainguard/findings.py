@@ -1,14 +1,11 @@
 """What rules and mutations report, and where."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from trainguard.edits import Edit, FieldPath
 from trainguard.text import plain, shorten
-
-__all__ = ["FieldPath", "Finding", "Place", "Problem", "Severity", "at", "field_name"]
 
 
 class Severity(StrEnum):
@@ -17,19 +14,29 @@ class Severity(StrEnum):
     IGNORE = "ignore"
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     path: FieldPath
     # The names of the role, step and container. Unlike list positions, they survive an update.
     owners: tuple[str, ...]
 
 
-def at(*path: str | int) -> Place:
+def at(*path: str | int) -> Location:
     """A place outside any role or step, which the names in its path identify."""
-    return Place(path, tuple(part for part in path if isinstance(part, str)))
+    return Location(path, tuple(part for part in path if isinstance(part, str)))
+
+
+class Evidence(Protocol):
+    """A value that a problem may rest on."""
+
+    @property
+    def is_inferred(self) -> bool:
+        """Whether the real one may differ, as a traced variable or an unrehearsed request may."""
 
 
 class Problem(NamedTuple):
-    place: Place
+    """What a rule reports. The engine makes a finding of it."""
+
+    location: Location
     message: str
     # This instance of the fault may still run, so it never denies, whatever the rule's severity.
     only_warns: bool = False
@@ -39,6 +46,18 @@ class Problem(NamedTuple):
     harm: int = 0
     # The message for logs and Events, if `message` may quote an env value or a command.
     redacted: str = ""
+    # If any of these is inferred, it only warns.
+    rests_on: tuple[Evidence, ...] = ()
+    # Whether the fix changes nothing that works. Unless given, that is so where the job is proven unable to work.
+    fix_is_safe: bool | None = None
+    # The field within which another rule's finding may tell the same fault. Unless given, its own.
+    extent: FieldPath | None = None
+    # For a fallback rule: other fields at which one may.
+    also_at: tuple[FieldPath, ...] = ()
+
+    @property
+    def is_proven(self) -> bool:
+        return not (self.only_warns or any(value.is_inferred for value in self.rests_on))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +68,12 @@ class Finding:
     message: str
     fix: tuple[Edit, ...] = ()
     redacted: str = ""
-    # Where the rule found it. For a TrainJob that may be in its runtime, while `path` is its own field.
-    origin: FieldPath = ()
+    # Whether `check --fix` applies the fix without `--unsafe-fixes`.
+    fix_is_safe: bool = False
+    # The names of its role or step, and of its container.
+    owners: tuple[str, ...] = ()
     # Whether it is a denial that audit mode made a warning.
     would_deny: bool = False
-
-    def __iter__(self) -> Iterator[Any]:
-        """It unpacks as its first four fields."""
-        return iter((self.rule, self.severity, self.path, self.message))
 
     def for_the_record(self) -> "Finding":
         """As logs and Events may hold it."""

@@ -23,10 +23,6 @@ class Limits:
     allowed_registries: tuple[str, ...] = ()
     required_labels: tuple[str, ...] = ()
 
-    @cached_property
-    def is_set(self) -> bool:
-        return self != Limits()
-
 
 @dataclass(frozen=True)
 class NamespacePolicy:
@@ -48,7 +44,7 @@ class Policy:
     # Names or globs.
     exempt_namespaces: frozenset[str] = frozenset()
     severities: Mapping[str, Severity] = field(default_factory=dict)
-    # runPolicy values by field name. Without cleanPodPolicy here, it is chosen for each job.
+    # runPolicy values by field name. cleanPodPolicy may be `auto`, to choose for each job.
     run_policy: Mapping[str, str | int] = field(default_factory=dict)
     rehearse: bool = True
     events: bool = True
@@ -80,6 +76,18 @@ class Policy:
             return self
         entry = self.entry_for(namespace, labels)
         return entry.policy if entry else self._top_level
+
+    def possible_in(self, namespace: str) -> list["Policy"]:
+        """Each policy that some labels would put in force there."""
+        possible = []
+        for entry in self._candidates(namespace):
+            possible.append(entry.policy)
+            if not entry.selector:
+                return possible
+        return [*possible, self._top_level]
+
+    def severity(self, rule_id: str, default: Severity) -> Severity:
+        return self.severities.get(rule_id, default)
 
     @property
     def limits_size(self) -> bool:

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from tests.support.examples import make
-from tests.support.paths import ROOT, TRAINGUARD
-from tests.support.processes import run, trainguard
+from harness.examples import make
+from harness.paths import ROOT, TRAINGUARD
+from harness.processes import run, trainguard
 from trainguard.cli.check import progress
 
 DENIED = ROOT / "examples" / "node-container.yaml"

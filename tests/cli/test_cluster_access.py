@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.support.examples import make
-from tests.support.furnishing import add, claim, furnished, merge, named, node, quota
-from tests.support.processes import trainguard
-from tests.support.stand_in import StandIn
+from harness.examples import make
+from harness.furnishing import add, claim, furnished, merge, named, node, quota
+from harness.processes import trainguard
+from harness.stand_in import StandIn
 
 _NEEDY = {
     "Worker.main.resources": {"limits": {"nvidia.com/gpu": 1}},

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from harness.paths import DATA, ROOT, TRAINGUARD
+from harness.processes import run, trainguard
 from tests.support import rule_pages
 from tests.support.docs import PAGES, headings, transcripts
-from tests.support.paths import DATA, ROOT, TRAINGUARD
-from tests.support.processes import run, trainguard
 from trainguard.catalogue import catalogue
 
 # The demo's test checks those of kubectl.

@@ -1,8 +1,8 @@
 import sys
 import zipfile
 
-from tests.support.paths import ROOT
-from tests.support.processes import run
+from harness.paths import ROOT
+from harness.processes import run
 from trainguard import __version__
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 import yaml
 
-from tests.support.examples import make
-from tests.support.paths import DATA
-from tests.support.processes import trainguard
+from harness.examples import make
+from harness.paths import DATA
+from harness.processes import trainguard
 
 OBSERVED = sorted((DATA / "observed").glob("*.yaml"))
 
@@ -81,6 +81,7 @@ def test_a_trainjob_shows_what_will_really_run():
         "PET_NODE_RANK": "2",
         "PET_MASTER_ADDR": "demo-node-0-0.demo",
         "PET_MASTER_PORT": "29500",
+        "JOB_COMPLETION_INDEX": "2",
     }
 
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.installation import CONFIGURATIONS, NAMESPACE, Installation
-from trainguard.cluster import certificates
-from trainguard.cluster.api import Api, ClusterError
+from harness.installation import CONFIGURATIONS, NAMESPACE, Installation
+from trainguard.client import certificates
+from trainguard.client.api import Api, ClusterError
 from trainguard.tls.rotation import is_trusted, renew
 from trainguard.tls.serving import ServingCertificate
 

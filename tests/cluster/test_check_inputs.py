@@ -2,8 +2,8 @@ import json
 
 import yaml
 
-from tests.support.examples import make
-from tests.support.processes import trainguard
+from harness.examples import make
+from harness.processes import trainguard
 
 
 def test_what_the_inputs_create_or_leave_unknown_is_not_missed_in_the_cluster(bare_cluster, tmp_path):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.support.apiserver import warnings_of
-from tests.support.crds import small_crd
-from tests.support.examples import kind_of, make, role
+from harness.apiserver import warnings_of
+from harness.crds import small_crd
+from harness.examples import kind_of, make, role
 from trainguard.resources.kinds import TF_JOB, TRAIN_JOB, TRAINING_RUNTIME
 
 ZERO_ROLES = {

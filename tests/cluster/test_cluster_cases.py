@@ -5,9 +5,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from tests.support.apiserver import warnings_of
+from harness.apiserver import warnings_of
+from harness.furnishing import catch_up, furnished, rehearsing_replica
 from tests.support.cases import CLUSTER_CASES
-from tests.support.furnishing import catch_up, furnished, rehearsing_replica
 from trainguard.cli.main import main
 
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from tests.support.paths import EXTERNAL, ROOT
-from tests.support.processes import trainguard
+from harness.paths import EXTERNAL, ROOT
+from harness.processes import trainguard
 from trainguard.files.manifests import read_inputs
 from trainguard.resources.kinds import RUNTIMES
 

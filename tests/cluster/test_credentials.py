@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from tests.support.paths import find_tool
-from tests.support.processes import run, trainguard
-from trainguard.cluster.api import Api, ClusterError
+from harness.paths import find_tool
+from harness.processes import run, trainguard
+from trainguard.client.api import Api, ClusterError
 
 WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 QUESTION = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}

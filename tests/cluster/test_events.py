@@ -7,12 +7,12 @@ from collections import Counter
 
 import pytest
 
-from tests.support.apiserver import warnings_of
-from tests.support.examples import make, role
-from tests.support.installation import Installation
-from tests.support.processes import wait_for
-from trainguard.cluster import events
-from trainguard.cluster.api import Api
+from harness.apiserver import warnings_of
+from harness.examples import make, role
+from harness.installation import Installation
+from harness.processes import wait_for
+from trainguard.client import events
+from trainguard.client.api import Api
 from trainguard.findings import Finding, Severity
 from trainguard.resources.kinds import TF_JOB
 

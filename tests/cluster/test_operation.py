@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.apiserver import warnings_of
-from tests.support.examples import make
-from tests.support.installation import CONFIGURATIONS, NAMESPACE, SECRET, Installation
-from tests.support.processes import free_port, wait_for
-from tests.support.proxy import Proxy
+from harness.apiserver import warnings_of
+from harness.examples import make
+from harness.installation import CONFIGURATIONS, NAMESPACE, SECRET, Installation
+from harness.processes import free_port, wait_for
+from harness.proxy import Proxy
 from trainguard.resources.kinds import JAX_JOB, TRAIN_JOB
 from trainguard.tls.issuing import BACKDATE, CA_LIFETIME, KeyPair, issue_ca, issue_leaf, parse_certificates
 from trainguard.tls.rotation import CA_OVERLAP, is_trusted, renew

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from tests.support.deploying import documented, shell
-from tests.support.examples import make
-from tests.support.installation import NAMESPACE, Installation
-from tests.support.paths import ROOT
-from tests.support.processes import wait_for
+from harness.deploying import documented, shell
+from harness.examples import make
+from harness.installation import NAMESPACE, Installation
+from harness.paths import ROOT
+from harness.processes import wait_for
 from trainguard.resources.kinds import TRAINING_RUNTIME
 
 BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "rollout.md").read_text(), re.S)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.support.examples import make
-from tests.support.processes import free_port, trainguard
+from harness.examples import make
+from harness.processes import free_port, trainguard
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.support.crds import small_crd
-from tests.support.examples import make
-from tests.support.processes import trainguard
+from harness.crds import small_crd
+from harness.examples import make
+from harness.processes import trainguard
 from trainguard.cli.scan import concerns
 from trainguard.resources.kinds import Kind
 from trainguard.rules import RULES

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.support.apiserver import warnings_of
-from tests.support.examples import make
-from tests.support.furnishing import (
+from harness.apiserver import warnings_of
+from harness.examples import make
+from harness.furnishing import (
     CRDS,
     KUEUE,
     WATCHED,
@@ -21,11 +21,11 @@ from tests.support.furnishing import (
     serve_queues,
     wait_for_state,
 )
-from tests.support.installation import Installation
-from tests.support.paths import DATA
-from tests.support.processes import wait_for
-from tests.support.servers import Server, review_of
-from tests.support.stand_in import NOT_FOUND, StandIn
+from harness.installation import Installation
+from harness.paths import DATA
+from harness.processes import wait_for
+from harness.servers import Server, review_of
+from harness.stand_in import NOT_FOUND, StandIn
 
 _GPUS = {"Worker.main.resources": {"limits": {"nvidia.com/gpu": 1}}}
 _DATASET = {"Worker.pod.volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "dataset"}}]}

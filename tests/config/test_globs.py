@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trainguard.config.globs import can_match, covers
-from trainguard.rules.formats import is_dns_label
+from trainguard.kube.names import is_dns_label
 
 NAMES = [name for n in range(1, 7) for name in map("".join, product("ab-", repeat=n)) if is_dns_label(name)]
 PIECES = ["a", "b", "-", "*", "?", "A", "_", "[ab]", "[!a]", "[-]", "[A-Z]", "[]a]"]

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from harness.paths import ROOT
 from tests.support.configs import load
-from tests.support.paths import ROOT
 from trainguard.config import ConfigError
 from trainguard.policy import Limits, Policy
 
@@ -29,7 +29,7 @@ events: false
 
 
 @pytest.mark.parametrize(
-    "text", ["", "# nothing\n", "rules:\nlimits:\nnamespaces:\nevents:\ntermination:\n  cleanPodPolicy: auto\n"]
+    "text", ["", "# nothing\n", "rules:\nlimits:\nnamespaces:\nevents:\ntermination:\n  cleanPodPolicy:\n"]
 )
 def test_every_key_is_optional(tmp_path, text):
     assert load(tmp_path, text) == Policy()

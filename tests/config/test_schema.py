@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from harness.paths import DATA, ROOT
+from harness.processes import run, trainguard
 from tests.support.configs import load
-from tests.support.paths import DATA, ROOT
-from tests.support.processes import run, trainguard
 from trainguard.config import ConfigError
 from trainguard.config.schema import json_schema
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
+from harness.paths import ROOT, clean_environment
+from harness.processes import run, wait_for
 from tests.support.docs import transcripts
-from tests.support.paths import ROOT, clean_environment
-from tests.support.processes import run, wait_for
 
 
 def processes_using(folder):

@@ -6,17 +6,17 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.examples import kind_of, make
+from harness.examples import kind_of, make
 from tests.support.strategies import RICH_OBJECTS, RICH_RUNTIMES, damaged
-from trainguard.engine import admit, validating
+from trainguard.engine import admit, pipeline
 from trainguard.findings import Severity
+from trainguard.launchers import processes
+from trainguard.plan.pods import plan_of
 from trainguard.policy import Policy
-from trainguard.preview.as_text import plan_lines
-from trainguard.preview.jobs import plan_job
-from trainguard.preview.trainjobs import plan_trainjob
-from trainguard.resources.operator.jobs import Job
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
+from trainguard.reports.plan import plan_lines
+from trainguard.resources.jobs import Job
 from trainguard.rules import RULES, rules_for
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 EVERY_RULE = Policy(severities=dict.fromkeys(RULES, Severity.DENY))
 TRAINJOBS = [manifest for manifest in RICH_OBJECTS if manifest["kind"] == "TrainJob"]
@@ -28,7 +28,7 @@ def survive(kind, new, old, runtime):
     lines = [str(finding) for finding in admission.verdict.findings]
     assert all(len(line) < 1000 for line in lines)
     if isinstance(outcome := admission.outcome(), Job | ResolvedTrainJob):
-        lines += plan_lines(plan_job(outcome) if isinstance(outcome, Job) else plan_trainjob(outcome))
+        lines += plan_lines(plan_of(outcome))
     assert all(line.isprintable() for line in lines)
 
 
@@ -50,14 +50,14 @@ def test_in_the_runtime(job, runtime):
 @given(st.sampled_from(RICH_OBJECTS), st.booleans(), st.data())
 def test_the_work_that_the_engine_avoids_would_have_found_nothing(manifest, is_update, data):
     def findings():
-        admission = admit(kind_of(manifest), new, EVERY_RULE, lambda _: runtime, manifest if is_update else None)
+        admission = admit(kind_of(manifest), new, EVERY_RULE, runtime, manifest if is_update else None)
         return sorted(map(str, admission.verdict.findings))
 
     new, runtime = data.draw(st.just(manifest) | damaged(manifest)), json.dumps(make("torch-runtime")).encode()
     expected = findings()
-    with patch.object(validating, "rules_that_fire", every_rule):
+    with patch.object(pipeline, "rules_that_fire", every_rule), patch.object(processes, "is_notable", bool):
         assert findings() == expected
 
 
-def every_rule(subject):
-    return [rule for rule in rules_for(subject.target) if not rule.asks]
+def every_rule(target, *_):
+    return [rule for rule in rules_for(target) if not rule.queries]

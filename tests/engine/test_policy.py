@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support.examples import admitted, make, reported, role
-from trainguard.engine import admit, mutating, screening, validate
+from harness.examples import admitted, make, reported, role
+from trainguard.engine import admit, mutation, validate, walk
 from trainguard.findings import Severity
 from trainguard.mutations import MUTATIONS
 from trainguard.policy import Policy
@@ -55,7 +55,11 @@ def test_an_exempt_namespace_is_left_alone():
 
 
 def test_audit_mode_says_what_enforcing_would_have_done():
-    admission = admitted(make("tf", {"Chief.replicas": 0, "Worker.replicas": 1, "PS.main.name": "ps"}), audit=True)
+    admission = admitted(
+        make("tf", {"Chief.replicas": 0, "Worker.replicas": 1, "PS.main.name": "ps"}),
+        audit=True,
+        run_policy={"cleanPodPolicy": "auto"},
+    )
     assert (admission.patch, admission.allowed) == ([], True)
     assert [finding.message.split(":")[0] for finding in admission.verdict.findings] == [
         "audit mode",
@@ -100,14 +104,14 @@ def fail(*_):
 
 @pytest.mark.parametrize(("severity", "findings"), [(DENY, [("broken", DENY)]), (WARN, [])])
 def test_a_failing_rule_denies_only_if_it_is_a_denying_one(monkeypatch, severity, findings):
-    monkeypatch.setattr(screening, "_by_condition", lambda *_: {None: [Rule("broken", severity, (), fail)]})
+    monkeypatch.setattr(walk, "rules_by_node", lambda *_: {None: [Rule("broken", severity, (), fail)]})
     verdict = validate(read_submission(TF_JOB, json.dumps(make("tf")).encode()), Policy())
     assert [(finding.rule, finding.severity) for finding in verdict.findings] == findings
     assert [failure.rule for failure in verdict.failures] == ["broken"]
 
 
 def test_a_failing_mutation_does_not_stop_the_other(monkeypatch):
-    monkeypatch.setattr(mutating, "MUTATIONS", (MUTATIONS[0]._replace(edit=fail), MUTATIONS[1]))
+    monkeypatch.setattr(mutation, "MUTATIONS", (MUTATIONS[0]._replace(edit=fail), MUTATIONS[1]))
     admission = admit(TF_JOB, make("tf"), Policy())
     assert (admission.allowed, admission.mutations) == (True, [MUTATIONS[1].id])
     assert [failure.rule for failure in admission.verdict.failures] == [MUTATIONS[0].id]

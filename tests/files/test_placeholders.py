@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
+from harness.examples import admitted, make
 from tests.support.cases import CASES
 from tests.support.checking import JOB, MISNAMED, findings, report, rules, write
-from tests.support.examples import admitted, make
 from trainguard.edits import Edit, apply_edits
 from trainguard.files.values import fields_in
 

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from tests.support.examples import make
+from harness.examples import make
 from trainguard.files.documents import parse_documents
 from trainguard.files.manifests import read_inputs
 from trainguard.files.sources import MAX_FILE_BYTES, Source

@@ -3,9 +3,9 @@ import json
 import pytest
 import yaml
 
+from harness.examples import make
+from harness.paths import ROOT
 from tests.support.checking import JOB, MISNAMED, findings, in_workflow, report, rules, run_check, write
-from tests.support.examples import make
-from tests.support.paths import ROOT
 from trainguard.files.sources import MAX_FILE_BYTES
 
 HELM = JOB.replace("replicas: 1", "replicas: {{ .Values.workers }}")

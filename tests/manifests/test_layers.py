@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from tests.support.deploying import MANIFESTS, kustomized, pod_of, webhooks_of
-from tests.support.installation import NAMESPACE
+from harness.deploying import MANIFESTS, kustomized, pod_of, webhooks_of
+from harness.installation import NAMESPACE
 
 CONFIG = "mode: enforce\nexemptNamespaces: [legacy]\n"
 CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "trainguard", "namespace": NAMESPACE}}

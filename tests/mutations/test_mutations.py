@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.examples import admitted, kind_of, make, reported, role
+from harness.examples import admitted, kind_of, make, reported, role
 from tests.support.strategies import submissions
 from trainguard.findings import Severity
 from trainguard.mutations import MUTATIONS
@@ -13,6 +13,8 @@ from trainguard.mutations import MUTATIONS
 RECORD = "trainguard/termination-policy"
 DEFAULTS = st.sampled_from([{}, {"cleanPodPolicy": "All", "backoffLimit": 3, "ttlSecondsAfterFinished": 0}])
 NO_MUTATIONS = {mutation.id: Severity.IGNORE for mutation in MUTATIONS}
+
+AUTO = {"cleanPodPolicy": "auto"}
 
 
 def essence(job):
@@ -63,7 +65,7 @@ def test_the_record_follows_a_spec_update_only_where_the_stored_job_has_one():
 
 def test_a_dropped_value_of_the_users_own_is_not_restored():
     old = make("tf", {"spec.runPolicy.cleanPodPolicy": "All"})
-    assert "runPolicy" not in admitted(make("tf"), old).stored["spec"]
+    assert "cleanPodPolicy" not in admitted(make("tf"), old).stored["spec"]["runPolicy"]
 
 
 def test_a_legacy_findings_path_is_that_of_the_job_as_written():
@@ -80,12 +82,14 @@ def test_a_legacy_findings_path_is_that_of_the_job_as_written():
         ({"Chief": None, "Worker.replicas": 1}, "Running", False),
         ({"Chief": None, "spec.successPolicy": "AllWorkers"}, "Running", False),
         ({"Chief": None, "PS": None}, "None", False),
-        ({"Evaluator": role()}, "None", False),
-        ({"Chief": None, "spec.successPolicy": "AllWorkers", "Evaluator": role()}, "None", False),
+        ({"Evaluator": role()}, "None", True),
+        ({"Chief": None, "spec.successPolicy": "AllWorkers", "Evaluator": role()}, "None", True),
     ],
 )
-def test_the_default_clean_up_never_deletes_a_pod_that_is_still_at_work(changes, value, warns):
-    admission = admitted(make("tf", changes))
+def test_the_automatic_clean_up_never_deletes_a_pod_that_is_still_at_work(changes, value, warns):
+    job = make("tf", {**changes, "spec.runPolicy": None})
+    assert admitted(job).stored["spec"]["runPolicy"]["cleanPodPolicy"] == "None"
+    admission = admitted(job, run_policy=AUTO)
     assert admission.stored["spec"]["runPolicy"]["cleanPodPolicy"] == value
     assert (("default-termination-policy", Severity.WARN) in reported(admission)) == warns
 
@@ -93,7 +97,7 @@ def test_the_default_clean_up_never_deletes_a_pod_that_is_still_at_work(changes,
 @pytest.mark.parametrize("field", ["spec.cleanPodPolicy", "spec.runPolicy.cleanPodPolicy"])
 def test_an_mpijobs_dropped_default_returns_to_the_field_that_held_it(field):
     old = make("mpi-v1", {field: "Running"})
-    assert admitted(make("mpi-v1"), old).stored["spec"] == old["spec"]
+    assert admitted(make("mpi-v1"), old, run_policy=AUTO).stored["spec"] == old["spec"]
 
 
 def test_the_configured_deadline_reaches_a_new_trainjob_only():

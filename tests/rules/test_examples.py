@@ -3,7 +3,7 @@ import json
 import jsonpatch
 import pytest
 
-from tests.support.examples import (
+from harness.examples import (
     BASES,
     EXAMPLES,
     OFFLINE_EXAMPLES,

@@ -3,12 +3,12 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from harness.crds import small_crd
+from harness.paths import EXTERNAL
 from scripts.field_table import TABLE, derive, main, render
 from scripts.kubernetes_schemas import ANY
-from tests.support.crds import small_crd
-from tests.support.paths import EXTERNAL
 from trainguard.resources.kinds import CURRENT_JOBS, JOBSET, KINDS, LEGACY_JOBS, TF_JOB
-from trainguard.rules.fields.shapes import Bounds, Shape, kind_key, table
+from trainguard.resources.schema import Bounds, Shape, kind_key, table
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import jsonpointer
 import yaml
 
-from tests.support.paths import DATA
+from harness.examples import kind_of
+from harness.paths import DATA
 
 
 @dataclass
@@ -36,9 +37,19 @@ class Case:
     def old(self):
         return self.documents[-2] if self.values("operation") == ["update"] else None
 
+    @property
+    def config(self):
+        """The policy of its folder, if that has one."""
+        return path if (path := self.path.with_name("config.yaml")).exists() else None
+
+    @property
+    def needs_cluster(self):
+        furniture = any(kind_of(document) is None for document in self.documents)
+        return furniture or self.path.parent.name in ("cluster", "kueue") or self.path.name.startswith("cluster-")
+
     def verify(self, denial, warnings, stored):
         (expect,) = self.values("expect")
-        assert bool(denial) == (expect == "deny"), denial or warnings
+        assert bool(denial or (expect == "flag" and warnings)) == (expect in ("deny", "flag")), denial or warnings
         if expect in ("allow", "warn"):
             assert bool(warnings) == (expect == "warn"), warnings
         for pattern in self.values("mentions"):
@@ -51,7 +62,9 @@ class Case:
             assert found == (wanted if wanted == "absent" else json.loads(wanted.removeprefix("= ")))
 
 
-_ALL = [Case.read(path) for path in sorted((DATA / "cases").rglob("*.yaml"))]
+_ALL = [Case.read(path) for path in sorted((DATA / "cases").rglob("*.yaml")) if path.name != "config.yaml"]
+# One that needs more, or is for one command, has a test of its own.
+_PLAIN = [case for case in _ALL if not case.values("needs") and not case.values("only")]
 # Those that their manifests alone decide, and those whose earlier documents are the whole cluster.
-CASES = [case for case in _ALL if case.path.parent.name != "cluster"]
-CLUSTER_CASES = [case for case in _ALL if case.path.parent.name == "cluster"]
+CASES = [case for case in _PLAIN if not case.needs_cluster]
+CLUSTER_CASES = [case for case in _PLAIN if case.needs_cluster]

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from tests.support.paths import ROOT
+from harness.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -5,8 +5,8 @@ from itertools import groupby
 
 import yaml
 
-from tests.support.examples import EXAMPLES, SHOWN_EXAMPLES, admitted, corrected, expand_path, kind_of, make
-from tests.support.paths import ROOT
+from harness.examples import EXAMPLES, SHOWN_EXAMPLES, admitted, corrected, expand_path, kind_of, make
+from harness.paths import ROOT
 from trainguard.catalogue import catalogue
 from trainguard.edits import value_at
 from trainguard.findings import field_name
@@ -87,7 +87,7 @@ def _size(manifest):
     """The counts that the lines of an example leave out."""
     if manifest["kind"] == "TrainJob":
         return f"# A TrainJob of {value_at(manifest, ('spec', 'trainer', 'numNodes')) or 2} nodes"
-    pod_sets = admitted(manifest).submission.new.pod_sets
+    pod_sets = admitted(manifest).submission.new.templates
     return f"# A {manifest['kind']} whose pods are {', '.join(f'{pods.count} {pods.name}' for pods in pod_sets)}"
 
 

@@ -1,14 +1,10 @@
 """Random jobs, and real objects with one value replaced."""
 
-import json
-
 from hypothesis import strategies as st
 
-from tests.support.examples import EXAMPLES, make, role
-from tests.support.paths import DATA
+from harness.examples import EXAMPLES, make, replaced, role
 from trainguard.resources.kinds import JOBS
 
-STANDARD_REVIEW = json.loads((DATA / "tfjob-review.json").read_text())
 RICH_OBJECTS = [make(example["base"], example.get("set")) for _, example in EXAMPLES]
 RICH_RUNTIMES = [m for m in RICH_OBJECTS if m["kind"].endswith("Runtime")]
 WRONG_VALUES = [
@@ -42,14 +38,6 @@ def paths_in(value, path=()):
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield from paths_in(value[key], (*path, key))
-
-
-def replaced(value, path, new):
-    if not path:
-        return new
-    copy = value.copy()
-    copy[path[0]] = replaced(value[path[0]], path[1:], new)
-    return copy
 
 
 @st.composite

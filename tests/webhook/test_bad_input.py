@@ -2,10 +2,10 @@ import resource
 
 import pytest
 
-from tests.support.bad_requests import BAD_REQUESTS, send_unfinished
-from tests.support.examples import make
-from tests.support.servers import Server, review_of
-from tests.support.strategies import STANDARD_REVIEW, paths_in, replaced
+from harness.bad_requests import BAD_REQUESTS, send_unfinished
+from harness.examples import STANDARD_REVIEW, make, replaced
+from harness.servers import Server, review_of
+from tests.support.strategies import paths_in
 
 CHUNKED = b"Transfer-Encoding: chunked"
 

@@ -5,8 +5,8 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from tests.support import stress
-from tests.support.servers import Server
+from harness import stress
+from harness.servers import Server
 
 _SMALL_LIMITS = """
 from trainguard.cli.main import main

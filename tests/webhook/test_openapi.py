@@ -1,8 +1,7 @@
 import pytest
 
-from tests.support.examples import make
-from tests.support.servers import review_of
-from tests.support.strategies import STANDARD_REVIEW
+from harness.examples import STANDARD_REVIEW, make
+from harness.servers import review_of
 from trainguard.webhook.openapi import AdmissionReview, Status
 
 

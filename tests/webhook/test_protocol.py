@@ -5,9 +5,8 @@ import re
 import jsonpatch
 import pytest
 
-from tests.support.examples import make, role
-from tests.support.servers import Server, review_of
-from tests.support.strategies import STANDARD_REVIEW
+from harness.examples import STANDARD_REVIEW, make, role
+from harness.servers import Server, review_of
 
 DENIED = make("tf", {"Chief.replicas": 2, "PS.main.name": "ps"})
 

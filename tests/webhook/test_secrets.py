@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.support.examples import OFFLINE_EXAMPLES, admitted, make
-from tests.support.strategies import paths_in, replaced
+from harness.examples import OFFLINE_EXAMPLES, admitted, make, replaced
+from tests.support.strategies import paths_in
 from trainguard.findings import Severity
 from trainguard.rules import RULES
 

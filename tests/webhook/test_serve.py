@@ -3,10 +3,10 @@ import socket
 
 import pytest
 
-from tests.support.examples import make
-from tests.support.paths import ROOT
-from tests.support.processes import trainguard, wait_for
-from tests.support.servers import Server, review_of
+from harness.examples import make
+from harness.paths import ROOT
+from harness.processes import trainguard, wait_for
+from harness.servers import Server, review_of
 
 
 def has_event(server, name):

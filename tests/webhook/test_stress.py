@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support import stress
-from tests.support.examples import make
-from tests.support.processes import wait_for
-from tests.support.servers import Server, review_of
-from tests.support.stand_in import NOT_FOUND, StandIn
+from harness import stress
+from harness.examples import make
+from harness.processes import wait_for
+from harness.servers import Server, review_of
+from harness.stand_in import NOT_FOUND, StandIn
 from trainguard.logs import LineWriter
 
 # The Deployment's limit is 512, for more clients than these tests have.
@@ -120,7 +120,7 @@ def test_labels_that_cannot_be_read_mean_the_top_level_and_are_counted(tmp_path,
 
 
 def test_a_crash_in_a_source_fails_no_admission(tmp_path, stand_in):
-    crashing = "from trainguard.cluster.objects import Objects; Objects.fetch_soon = lambda *_: {}['hunter2']"
+    crashing = "from trainguard.client.objects import Objects; Objects.fetch_soon = lambda *_: {}['hunter2']"
     program = (sys.executable, "-c", f"{crashing}; from trainguard.cli.main import main; main()")
     with Server.standalone(tmp_path, "--kubeconfig", stand_in.kubeconfig, program=program) as server:
         assert server.review("/validate", TRAIN_JOB)["allowed"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from trainguard.engine import Admission, admit
+from trainguard.engine import Admission, admitting
 from trainguard.files.manifests import Manifest
 from trainguard.files.objects import is_in_workflow
 from trainguard.files.placeholders.judging import admit_with_unknowns
@@ -15,7 +15,9 @@ from trainguard.files.placeholders.locating import VARIABLE, VARIABLE_OR_EXPRESS
 from trainguard.files.placeholders.stand_ins import Unknowns
 from trainguard.files.runtimes import InputRuntimes
 from trainguard.policy import Policy
-from trainguard.resources.references import Fetched, Reference, Unread
+from trainguard.queries.base import Answers, Get, Query, run
+from trainguard.resources.kinds import RUNTIMES
+from trainguard.resources.references import Reference, Unread
 from trainguard.text import printable
 
 if TYPE_CHECKING:
@@ -49,7 +51,7 @@ class Admitter:
     def check(self, manifest: Manifest) -> Admission:
         """With its placeholders, and those of its runtime, taken as unknown."""
         admission = self.admit(manifest)
-        reference = admission.submission.reference
+        reference = admission.runtime_ref
         runtime = self.runtimes.find(manifest, reference) if reference else None
         own, others = _unknowns(manifest), _unknowns(runtime) if runtime else None
         if not (own.texts or (others and others.texts)):
@@ -68,16 +70,23 @@ class Admitter:
         if self._cluster is None and self._policy.needs_labels(namespace):
             self._note_labels(namespace)
 
-        def fetch(reference: Reference) -> Fetched:
-            if found := self.runtimes.find(manifest, reference):
+        def from_inputs(query: Query[Any]) -> object:
+            if not isinstance(query, Get) or query.kind not in RUNTIMES:
+                return None
+            if found := self.runtimes.find(manifest, Reference(query.kind, query.namespace, query.name)):
                 return msgspec.json.encode(runtime_value or found.value)
             if self._cluster is None:
                 return _NOT_GIVEN
-            is_named = not VARIABLE_OR_EXPRESSION.search(reference.name)
-            return cluster.fetch(reference) if cluster and is_named else _NOT_RENDERED
+            return None if cluster and not VARIABLE_OR_EXPRESSION.search(query.name) else _NOT_RENDERED
 
-        ask = cluster.ask if cluster else None
-        return admit(manifest.kind, value, self._policy, fetch, old, namespace, ask=ask, as_written=True)
+        def answer(queries: Sequence[Query[Any]]) -> Answers:
+            answers = {query: found for query in queries if (found := from_inputs(query))}
+            rest = [query for query in queries if query not in answers]
+            return answers | (cluster.ask(rest) if cluster and rest else {})
+
+        return run(
+            admitting(manifest.kind, value, self._policy, bool(cluster), old, namespace, as_written=True), answer
+        )
 
     def _note_labels(self, namespace: str) -> None:
         if not self._has_noted_labels:

@@ -17,7 +17,7 @@ from trainguard.text import printable
 
 if TYPE_CHECKING:
     from trainguard.cli.cluster_access import ClusterAccess
-    from trainguard.cluster.api import Api
+    from trainguard.client.api import Api
 
 # Unchecked, so that a bad path gets our own message and the other inputs are still read.
 PATH = click.Path(path_type=Path, readable=False)
@@ -71,7 +71,7 @@ def policy_from(path: Path | None) -> Policy:
 
 
 def connect(kubeconfig: Path | None, context: str | None = None, in_cluster: bool = False) -> "Api":
-    from trainguard.cluster.api import Api, ClusterError
+    from trainguard.client.api import Api, ClusterError
 
     try:
         return Api.in_cluster() if in_cluster else Api.from_kubeconfig(kubeconfig, context)
@@ -116,6 +116,7 @@ def finding_json(finding: Finding, manifest: dict[str, Any]) -> dict[str, Any]:
         "field": finding.field,
         "message": str(finding),
         "fix": patch_for(manifest, finding.fix) or None,
+        "fixIsSafe": finding.fix_is_safe if finding.fix else None,
     }
 
 

@@ -8,7 +8,6 @@ import click
 from trainguard.cli import common
 from trainguard.cli.common import PATH
 from trainguard.policy import NAME_LABEL, NamespacePolicy, Policy
-from trainguard.resources.questions import Answers, NamespaceLabels
 from trainguard.text import printable, quote
 
 
@@ -33,7 +32,7 @@ def config(
     import yaml
 
     from trainguard.config.schema import json_schema
-    from trainguard.rules.formats import DNS_LABEL_FIX, is_dns_label
+    from trainguard.kube.names import DNS_LABEL_FIX, is_dns_label
 
     if schema == (file is not None):
         common.fail("give either a FILE, or - for standard input, or --schema")
@@ -68,9 +67,9 @@ def _labels(
         key, equals, given[key] = pair.partition("=")
         if not (key and equals):
             common.fail(f"--label takes KEY=VALUE, not {quote(pair)}")
-    question, stored = NamespaceLabels(namespace), None
+    stored = None
     if cluster := common.cluster_if_given(kubeconfig, context, rehearse=False):
-        stored = Answers(cluster.ask([question])).get(question)
+        stored = cluster.labels_of(namespace)
     if stored is None and not given:
         fix = "they could not be read" if cluster else "give --label, --kubeconfig or --context"
         click.echo(printable(f"note: the policy in {namespace} depends on its labels; {fix}"), err=True)
@@ -111,7 +110,7 @@ def _settings(policy: Policy) -> dict[str, Any]:
     return {
         "mode": "audit" if policy.audit else "enforce",
         "rules": {name: str(level) for name, level in sorted(policy.severities.items())},
-        "termination": {"cleanPodPolicy": "auto", **policy.run_policy},
+        "termination": {"cleanPodPolicy": "None", **policy.run_policy},
         "limits": {name: list(value) if isinstance(value, tuple) else value for name, value in limits.items()},
     }
 

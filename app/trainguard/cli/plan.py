@@ -9,17 +9,12 @@ from trainguard.cli.admitting import Admitter
 from trainguard.cli.common import PATH, Exit, fail
 from trainguard.engine import Admission, admit
 from trainguard.files.manifests import Manifest
+from trainguard.plan.pods import Plan, plan_of
 from trainguard.policy import Policy
-from trainguard.preview.as_json import MAX_PODS, listed_pod_count, plan_json
-from trainguard.preview.as_text import plan_lines
-from trainguard.preview.jobs import plan_job
-from trainguard.preview.jobsets import plan_jobset
-from trainguard.preview.plans import Plan
-from trainguard.preview.trainjobs import plan_trainjob
-from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.reports.plan import MAX_PODS, listed_pod_count, plan_json, plan_lines
+from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import JOBSET, RUNTIMES, TRAIN_JOB
-from trainguard.resources.operator.jobs import Job
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
+from trainguard.resources.replicas import Replicated
 from trainguard.text import plain, quote
 
 
@@ -82,13 +77,10 @@ def _stored_version(job: Manifest, stored: Sequence[Manifest], policy: Policy) -
 
 
 def _plan_of(admission: Admission, cluster_domain: str) -> Plan | None:
-    outcome = admission.outcome()
-    if isinstance(outcome, Job):
-        old = admission.submission.old
-        return plan_job(outcome, cluster_domain, old if isinstance(old, Job) else None)
-    if isinstance(outcome, ResolvedTrainJob):
-        return plan_trainjob(outcome)
-    return plan_jobset(outcome) if isinstance(outcome, JobSet) else None
+    outcome, old = admission.outcome(), admission.submission.old
+    if not isinstance(outcome, Replicated):
+        return None
+    return plan_of(outcome, cluster_domain, old if isinstance(old, Job) else None)
 
 
 def _print_json(planned: Sequence[_Planned]) -> None:

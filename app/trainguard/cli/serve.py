@@ -64,7 +64,7 @@ def serve(
     metrics.CERTIFICATE_EXPIRY.set_function(lambda: certificate.expiry)
 
     if kubeconfig or in_cluster:
-        from trainguard.cluster.certificates import CertificateManager
+        from trainguard.client.certificates import CertificateManager
         from trainguard.webhook.cluster_sources import ClusterSources
         from trainguard.webhook.events import Events
 

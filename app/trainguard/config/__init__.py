@@ -86,7 +86,7 @@ def _overlaid(base: Policy, settings: Settings) -> Policy:
         base,
         audit=settings.mode == "audit" if settings.mode else base.audit,
         severities={name: Severity(level) for name, level in _merged(base.severities, settings.rules or {}).items()},
-        run_policy={name: value for name, value in _merged(base.run_policy, termination).items() if value != "auto"},
+        run_policy={name: value for name, value in _merged(base.run_policy, termination).items() if value != "None"},
         limits=Limits(**_merged(asdict(base.limits), limits)),
     )
 

@@ -7,9 +7,10 @@ from trainguard.config.explaining import Fault
 from trainguard.config.globs import covers
 from trainguard.config.model import Config, Settings
 from trainguard.config.values import glob_fault
-from trainguard.findings import FieldPath, field_name
+from trainguard.edits import FieldPath
+from trainguard.findings import field_name
+from trainguard.kube.names import is_dns_label
 from trainguard.policy import NAME_LABEL, NamespacePolicy, Policy
-from trainguard.rules.formats import is_dns_label
 from trainguard.text import quote
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic_core import ErrorDetails
 
 from trainguard.config.model import Config, LimitsSection, NamespaceEntry, Section, TerminationSection
-from trainguard.findings import FieldPath
+from trainguard.edits import FieldPath
 from trainguard.text import nearest, plain, quote, suggest
 
 _PLACES: dict[type[Section], str] = {

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from string import ascii_lowercase, digits
 
-from trainguard.rules.formats import MAX_LABEL_LENGTH
+from trainguard.kube.names import MAX_LABEL_LENGTH
 
 _ALPHABET = f"{ascii_lowercase}{digits}-"
 _HYPHEN = frozenset("-")

@@ -37,7 +37,7 @@ class TerminationSection(Section):
     """Defaults, written only where a new job leaves the field unset."""
 
     clean_pod_policy: Literal["auto", "All", "Running", "None"] | None = _key(
-        "Which pods to delete when a job ends. auto, the default, chooses for each job."
+        "Which pods to delete when a job ends. None unless set; auto chooses for each job."
     )
     ttl_seconds_after_finished: int | None = _count(0, "How long to keep a finished job.")
     active_deadline_seconds: int | None = _count(1, "How long a job may run.")

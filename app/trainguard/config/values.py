@@ -4,7 +4,7 @@ import re
 
 from trainguard.catalogue import catalogue, unknown_rule
 from trainguard.config.globs import can_match
-from trainguard.rules.formats import DNS_LABEL_FIX, is_label_value, is_qualified_name
+from trainguard.kube.names import DNS_LABEL_FIX, is_label_value, is_qualified_name
 from trainguard.text import quote
 
 _SEGMENT = r"[a-z0-9]+([._-]+[a-z0-9]+)*"

@@ -1,10 +1,12 @@
-"""(object, stored object, policy, answers) -> patch, findings. No I/O and no clock."""
+"""(object, stored object, policy, results of queries) -> patch, findings. No I/O and no clock.
 
-from trainguard.engine.mutating import Mutated, mutate
-from trainguard.engine.offline import Admission, admit
-from trainguard.engine.policies import policy_in_force, policy_questions
-from trainguard.engine.validating import open_questions, validate
-from trainguard.engine.verdicts import Failure, Verdict
+`admitting`, `mutating` and `validating` are generators that yield queries. The other three run them to the end.
+"""
+
+from trainguard.engine.admission import Admission, admit, admitting
+from trainguard.engine.mutation import mutate, mutating
+from trainguard.engine.validation import validate, validating
+from trainguard.engine.verdicts import Failure, Mutated, Verdict
 
 __all__ = [
     "Admission",
@@ -12,9 +14,9 @@ __all__ = [
     "Mutated",
     "Verdict",
     "admit",
+    "admitting",
     "mutate",
-    "open_questions",
-    "policy_in_force",
-    "policy_questions",
+    "mutating",
     "validate",
+    "validating",
 ]

@@ -1,12 +1,12 @@
 """What the engine answers."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+from trainguard.edits import Edit
 from trainguard.findings import Finding, Severity
-from trainguard.resources.kube.views import Metadata
-
-IGNORE_ANNOTATION = "trainguard/ignore"
+from trainguard.policy import Policy
+from trainguard.resources.submissions import Resource
 
 
 class Failure(NamedTuple):
@@ -24,6 +24,10 @@ class Verdict:
     # Whether audit mode turned a denial into a warning.
     would_deny: bool = False
     failures: list[Failure] = field(default_factory=list)
+    # The one in force. None if the object was left alone.
+    policy: Policy | None = None
+    # Whether the namespace's labels could not be read, and some policies that could apply deny while others admit.
+    is_undecided: bool = False
 
     @property
     def denials(self) -> list[Finding]:
@@ -34,21 +38,11 @@ class Verdict:
         return [finding for finding in self.findings if finding.severity is Severity.WARN]
 
 
-def without_silenced(findings: list[Finding], metadata: Metadata) -> list[Finding]:
-    """Drop the warnings that the object's own annotation names. It cannot lift a denial."""
-    if not findings or not (listed := metadata.annotation(IGNORE_ANNOTATION)):
-        return findings
-    silenced = set(listed.replace(",", " ").split())
-    return [f for f in findings if f.severity is Severity.DENY or f.rule not in silenced]
-
-
-def softened(verdict: Verdict) -> Verdict:
-    """For audit mode: each denial becomes a warning."""
-    if not (denials := verdict.denials):
-        return verdict
-    return replace(verdict, findings=[*map(_softened, denials), *verdict.warnings], would_deny=True)
-
-
-def _softened(denial: Finding) -> Finding:
-    message, redacted = (text and f"would be denied: {text}" for text in (denial.message, denial.redacted))
-    return replace(denial, severity=Severity.WARN, message=message, redacted=redacted, would_deny=True)
+@dataclass(slots=True)
+class Mutated:
+    verdict: Verdict = field(default_factory=Verdict)
+    # By mutation id. In audit mode there are none.
+    edits: dict[str, list[Edit]] = field(default_factory=dict)
+    patch: list[dict[str, Any]] = field(default_factory=list)
+    # The job without the roles that were removed, or in audit mode would have been.
+    remainder: Resource | None = None

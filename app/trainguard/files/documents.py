@@ -6,13 +6,13 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
+from trainguard.edits import FieldPath
 from trainguard.files.sources import FileError, Position, Source
 from trainguard.files.syntax.argo import ARGO_GROUP, parse_manifest_strings
 from trainguard.files.syntax.building import Builder
 from trainguard.files.syntax.json_events import json_spans
 from trainguard.files.syntax.nodes import ALIAS, PLAIN, Node
 from trainguard.files.syntax.parsing import parse
-from trainguard.findings import FieldPath
 
 _DOCUMENT_START = re.compile(r"^---(?=\s|\Z)", re.MULTILINE)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+from trainguard.edits import FieldPath
 from trainguard.files.discovery.kustomize import Kustomizations, patch_advice
 from trainguard.files.discovery.templates import fails_as_template, is_unrendered, rendering_advice
 from trainguard.files.discovery.walking import Found, find_files
@@ -21,7 +22,6 @@ from trainguard.files.training_kinds import (
     nearest_kind,
 )
 from trainguard.files.values import fields_in, text_at
-from trainguard.findings import FieldPath
 from trainguard.resources.kinds import Kind, find_kind
 from trainguard.text import quote
 

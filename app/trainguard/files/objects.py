@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from trainguard.edits import FieldPath
 from trainguard.files.katib import TRIAL_SPEC, first_trial
 from trainguard.files.syntax.argo import ARGO_GROUP
 from trainguard.files.values import fields_in, objects_at, text_at, with_metadata
-from trainguard.findings import FieldPath
 
 _ARGO_MANIFEST = ("resource", "manifest")
 

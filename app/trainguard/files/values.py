@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from trainguard.edits import value_at
-from trainguard.findings import FieldPath
+from trainguard.edits import FieldPath, value_at
 
 
 def text_at(value: Any, *path: str) -> str:

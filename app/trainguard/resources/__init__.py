@@ -1,1 +1,1 @@
-"""What the objects are: narrow typed views, the table of kinds, and what controllers make of them."""
+"""Custom resources as they are written, and the table of their kinds."""

@@ -1,11 +1,15 @@
 """The one table of kinds. Whatever differs between them is a column here, not a branch in a rule."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cached_property
 from typing import Literal
 
 WORKER = "Worker"
+# The name of a runtime's step that trains, and of its container.
+NODE = "node"
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
 
@@ -32,11 +36,11 @@ class Kind:
 
     @property
     def api_version(self) -> str:
-        return f"{self.group}/{self.version}"
+        return f"{self.group}/{self.version}".removeprefix("/")
 
-    @property
+    @cached_property
     def plural(self) -> str:
-        return f"{self.name.lower()}s"
+        return re.sub("y$", "ie", re.sub("s$", "se", self.name.lower())) + "s"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,7 +84,6 @@ class JobKind(Kind):
     shared_service: bool = False
     # The one pod of such a role has no index in its name.
     unnumbered_roles: tuple[str, ...] = ()
-    added_volumes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     restart_policies: tuple[str, ...] = ("Never", "OnFailure", "Always", "ExitCode")
     default_restart: str = "Never"
     # This role runs as a batch Job, which restarts on failure by default and enforces backoffLimit itself.
@@ -193,7 +196,6 @@ MPI_JOB_V1 = JobKind(
     never_exit=(WORKER,),
     container=None,
     unnumbered_roles=("Launcher",),
-    added_volumes={"Launcher": ("mpi-job-config", "mpi-job-kubectl"), WORKER: ("mpi-job-config",)},
 )
 MPI_JOB_V2 = replace(
     MPI_JOB_V1,
@@ -201,7 +203,6 @@ MPI_JOB_V2 = replace(
     rendezvous=Rendezvous.MPI_SSH,
     spec_fields=frozenset({"runLauncherAsWorker"}),
     managers=("kubeflow.org/mpi-operator", MULTIKUEUE),
-    added_volumes={"Launcher": ("mpi-job-config", "ssh-auth"), WORKER: ("ssh-auth",)},
     restart_policies=("Never", "OnFailure"),
     batch_role="Launcher",
     shared_service=True,

@@ -1,30 +1,15 @@
-"""An object that another one depends on. The engine names it, and the caller fetches it."""
+"""An object that another one depends on, and what may come of looking for it."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from trainguard.resources.kinds import Kind
-from trainguard.resources.questions import Question
 from trainguard.text import quote
 
 
-class NotFound:
-    """The cluster answered that there is no such object."""
-
-
-class Unread(NamedTuple):
-    """Nobody knows whether the object exists."""
-
-    reason: str
-
-
-Fetched = bytes | NotFound | Unread
-
-
-@dataclass(frozen=True)
-class Reference(Question[Fetched]):
-    source = "read"
+class Reference(NamedTuple):
     kind: Kind
     namespace: str
     name: str
@@ -34,5 +19,23 @@ class Reference(Question[Fetched]):
         return f"{self.kind.name} {quote(self.name)}{where}"
 
 
-Fetch = Callable[[Reference], Fetched]
+@dataclass(frozen=True)
+class NotFound:
+    """The cluster answered that there is no such object."""
+
+    # Some names that do exist beside it.
+    others: tuple[str, ...] = ()
+
+    @staticmethod
+    def among(names: Iterable[str]) -> "NotFound":
+        # Looking for a near spelling is slow.
+        return NotFound(tuple(islice(names, 200)))
+
+
+class Unread(NamedTuple):
+    """Nobody knows the answer. That is no fault of the job."""
+
+    reason: str
+
+
 NO_CLUSTER = Unread("no cluster is configured")

@@ -7,23 +7,24 @@ from typing import Any, NamedTuple, TypeVar
 
 from trainguard.context import Context
 from trainguard.findings import Problem, Severity
-from trainguard.resources.kinds import JOBS, JOBSET, RUNTIMES, Kind
-from trainguard.resources.questions import Question
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
+from trainguard.queries.base import Query
+from trainguard.resources.kinds import JOBS, JOBSET, PYTORCH_JOB, RUNTIMES, Kind
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 # A kind, or the class of a subject that is not stored as such: ResolvedTrainJob, Scale, Unreadable or WrittenObject.
 Target = Kind | type
 Check = TypeVar("Check", bound=Callable[..., Iterator[Problem]])
-Asks = Callable[[Any, Context[Any]], Iterable[Question[Any]]]
-Condition = Callable[[Any, Context[Any]], object]
+Queries = Callable[[Context[Any]], Iterable[Query[Any]]]
 
 DENY, WARN, IGNORE = Severity.DENY, Severity.WARN, Severity.IGNORE
-# Subjects that are a Runtime, a JobSet and a Workload.
+# Subjects that are a Runtime, a JobSet, and any that has a Workload.
 TRAINER_RUNTIMES: tuple[Target, ...] = (*RUNTIMES, ResolvedTrainJob)
 JOBSETS: tuple[Target, ...] = (JOBSET, *TRAINER_RUNTIMES)
 WORKLOADS: tuple[Target, ...] = (*JOBS, *JOBSETS)
 # The workloads that make pods, which a runtime alone does not.
 POD_MAKERS: tuple[Target, ...] = tuple(target for target in WORKLOADS if target not in RUNTIMES)
+# Those whose pods may form one PyTorch group.
+TORCH_JOBS: tuple[Target, ...] = (PYTORCH_JOB, JOBSET, ResolvedTrainJob)
 
 
 class Rule(NamedTuple):
@@ -33,13 +34,11 @@ class Rule(NamedTuple):
     # Its docstring is the rule's page: a summary, what goes wrong, and a paragraph "Fix: ...".
     check: Callable[..., Iterator[Problem]]
     takes_context: bool = False
-    asks: Asks | None = None
+    node: type | None = None
+    queries: Queries | None = None
+    supersedes: tuple[str, ...] = ()
+    is_fallback: bool = False
     judges_updates: bool = False
-    when: Condition | None = None
-    per_template: bool = False
-
-    def problems(self, subject: object, context: Context[Any]) -> Iterator[Problem]:
-        return self.check(subject, context) if self.takes_context else self.check(subject)
 
 
 RULES: dict[str, Rule] = {}
@@ -49,29 +48,31 @@ def rule(
     rule_id: str,
     severity: Severity,
     *kinds: Target,
-    asks: Asks | None = None,
+    node: type | None = None,
+    queries: Queries | None = None,
+    supersedes: tuple[str, ...] = (),
+    is_fallback: bool = False,
     judges_updates: bool = False,
-    when: Condition | None = None,
-    per_template: bool = False,
 ) -> Callable[[Check], Check]:
-    """Register a generator of problems. It takes its subject, and a Context if it has a second parameter.
+    """Register a generator of problems. It takes its node, and then the Context if it has a parameter `context`.
 
-    `asks` gives the rule's questions for the cluster, and is called again when there are new answers. Such a rule
-    runs only with a cluster, and never denies an update. With `judges_updates` the rule itself compares its subject
-    with `context.old`: no stored fault excuses it, and it may deny any update.
-
-    Two options only save work. `when` must hold for the rule to find anything, and is tested once for all rules that
-    share it. `per_template` says that the rule reads nothing but pod sets' templates, so equal ones are tried once.
+    `node` is one of the classes in `engine/walk.py`, or None for the object as it is written. `queries` gives what
+    the rule asks of the cluster, and is called again when there are new results. Such a rule runs only with a
+    cluster, and never denies an update. A finding of a rule in `supersedes` is dropped if this rule has one within
+    its extent, and a fallback's is dropped if any other rule tells its fault. With `judges_updates` the rule itself
+    compares its subject with `context.old`: no stored fault excuses it, and it may deny any update.
     """
 
     def register(check: Check) -> Check:
         if rule_id in RULES:
             raise ValueError(f"two rules have the id {rule_id}")
-        required = [p for p in signature(check).parameters.values() if p.default is Parameter.empty]
+        required = [p.name for p in signature(check).parameters.values() if p.default is Parameter.empty]
+        takes_context = len(required) > 1 if node is None else "context" in required
         RULES[rule_id] = Rule(
-            rule_id, severity, kinds, check, len(required) > 1, asks, judges_updates, when, per_template
+            rule_id, severity, kinds, check, takes_context, node, queries, supersedes, is_fallback, judges_updates
         )
         rules_for.cache_clear()
+        rules_by_node.cache_clear()
         return check
 
     return register
@@ -82,5 +83,10 @@ def rules_for(kind: Target) -> tuple[Rule, ...]:
     return tuple(entry for entry in RULES.values() if kind in entry.kinds)
 
 
-def is_update(_: object, context: Context[Any]) -> bool:
-    return context.old is not None
+@cache
+def rules_by_node(kind: Target, has_cluster: bool) -> dict[type | None, list[Rule]]:
+    groups: dict[type | None, list[Rule]] = {}
+    for entry in rules_for(kind):
+        if has_cluster or not entry.queries:
+            groups.setdefault(entry.node, []).append(entry)
+    return groups

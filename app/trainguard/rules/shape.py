@@ -4,22 +4,22 @@ from collections.abc import Iterator
 
 from trainguard.edits import move
 from trainguard.findings import Problem, at
+from trainguard.resources.job_spec import RUN_POLICY
+from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import CURRENT_JOBS
-from trainguard.resources.operator.jobs import Job
-from trainguard.resources.operator.spec import RUN_POLICY
-from trainguard.resources.readers import Unreadable
+from trainguard.resources.submissions import Unreadable
 from trainguard.rules.registry import DENY, WARN, rule
 
 WRONG_TYPE = "wrong-type"
 OBJECT_TOO_LARGE = "object-too-large"
 
 
-@rule(WRONG_TYPE, DENY, Unreadable)
+@rule(WRONG_TYPE, DENY, Unreadable, supersedes=("field-wrong-type",))
 def wrong_type(unreadable: Unreadable) -> Iterator[Problem]:
     """A field that Trainguard reads has the wrong type, or a number is out of range.
 
-    The schema refuses the object, or the controller cannot decode it. Other rules wait until it is corrected, unless
-    this one is lowered: then they judge the rest of the object.
+    The schema refuses the object, or the controller cannot decode it. Where the right value is not plain, other
+    rules wait until it is corrected, unless this one is lowered: then they judge the rest of the object.
 
     Fix: Correct the value. In YAML, quote strings that look like numbers or booleans.
     """

@@ -15,7 +15,7 @@ from trainguard import __version__, logs
 from trainguard.logs import describe, log
 from trainguard.webhook import metrics, openapi
 from trainguard.webhook.body import SMALL_BODY_BYTES, BadRequestError, BodyReader
-from trainguard.webhook.handlers import Webhook
+from trainguard.webhook.handlers import UndecidedError, Webhook
 from trainguard.webhook.reporting import report_error
 from trainguard.webhook.reviews import Review, read_review
 
@@ -91,6 +91,8 @@ def create_app(webhook: Webhook, is_ready: Callable[[], bool]) -> FastAPI:
             metrics.reviews(route, "other", "bad_request").inc()
             log("warning", "bad-request", route=route, status=error.status)
             response = _refusal(error.status, str(error))
+        except UndecidedError as error:
+            response = _refusal(503, str(error))
         except Exception as error:
             report_error("request", uid=review and review.uid, error=describe(error))
             response = _refusal(500, "Trainguard failed on this review; its log says where")

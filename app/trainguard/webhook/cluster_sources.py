@@ -1,21 +1,22 @@
-"""Finding the answers to the engine's questions, within one review's time and memory."""
+"""Finding the answers to the engine's queries, within one review's time and memory."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from time import monotonic
 from typing import Any
 from urllib.parse import parse_qs
 
-from trainguard.cluster.answering import Answerer, Sources
-from trainguard.cluster.api import Api
-from trainguard.cluster.objects import FORBIDDEN, Objects
-from trainguard.cluster.rehearsal import sources as rehearsal
-from trainguard.cluster.shared_reads import SharedReads
-from trainguard.cluster.watch import sources as watch
+from trainguard.client.answering import Answerer
+from trainguard.client.api import Api
+from trainguard.client.objects import FORBIDDEN, Objects
+from trainguard.client.rehearsal.sources import server_source
+from trainguard.client.shared_reads import SharedReads
+from trainguard.client.watch.watched import CachedReader
+from trainguard.kube.views import count_values
 from trainguard.logs import log
-from trainguard.resources.kube.sizes import count_values
-from trainguard.resources.questions import NO_ANSWERS, Answers, NamespaceLabels, Question
+from trainguard.queries.base import Answers, Get, List, Query, Readable
+from trainguard.queries.kinds import READABLE
 from trainguard.resources.references import Reference, Unread
 from trainguard.text import whole_number
 from trainguard.webhook import metrics
@@ -32,19 +33,16 @@ _BUDGET_BYTES = 64 * 2**20
 
 class ClusterSources:
     def __init__(self, api: Api, namespace: str, is_rehearsal_wanted: Callable[[], bool]) -> None:
-        reads = SharedReads(Objects(api).fetch_soon, _MAX_WAIT_SECONDS)
-        self._sources: Sources = {
-            Reference: lambda reference, _: reads.read(reference),
-            **watch.server_sources(api),
-            **rehearsal.server_sources(api, namespace, is_rehearsal_wanted),
-        }
-        for question in self._sources:
-            metrics.errors(question.source)
+        self._reads = SharedReads(Objects(api).fetch_soon, _MAX_WAIT_SECONDS)
+        self._cache = CachedReader(api)
+        self._dry_run = server_source(api, namespace, is_rehearsal_wanted)
+        for source in ("rehearsal", *(kind.plural for kind in READABLE if kind.is_watched)):
+            metrics.errors(source)
         self._small_reviews, self._large_reviews = Budget(_BUDGET_BYTES), Budget(_BUDGET_BYTES)
         self._quiet_until: dict[str, float] = {}
 
     def deadline(self, query: bytes) -> float:
-        """For all the questions of a review that has just arrived."""
+        """For all the queries of a review that has just arrived."""
         return asyncio.get_running_loop().time() + _wait_seconds(query)
 
     async def make_room(self, body: bytes) -> None:
@@ -52,35 +50,28 @@ class ClusterSources:
         size = len(body) * _BYTES_PER_BYTE + count_values(body) * _BYTES_PER_VALUE
         await (self._small_reviews if size <= _SMALL_REVIEW_BYTES else self._large_reviews).take(size)
 
-    async def find_out(
-        self, questions_after: Callable[[Answers], list[Question[Any]]], deadline: float, uid: str
-    ) -> Answers:
-        answers = NO_ANSWERS
-        while questions := [question for question in questions_after(answers) if question not in answers]:
-            failures: dict[Question[Any], str] = {}
-            answerer = Answerer(self._sources, failures.__setitem__, explain=lambda error: error.summary)
-            found = await answerer.answer(questions, deadline)
-            for question in questions:
-                if isinstance(question, Reference):
-                    # Its rule tells the user the reason.
-                    fetched = found.setdefault(question, Unread(failures.get(question, "")))
-                    if isinstance(fetched, Unread):
-                        self._report(question, fetched.reason, uid=uid, kind=question.kind.name)
-                elif question in failures:
-                    self._report(question, failures[question], uid=uid)
-                elif isinstance(question, NamespaceLabels) and question not in found:
-                    self._report(question, "the namespace's labels are not known", uid=uid)
-            answers = answers.extended(questions, found)
+    async def answer(self, queries: Sequence[Query[Any]], deadline: float, uid: str) -> Answers:
+        answerer = Answerer(self._read, self._dry_run, lambda *_: None, explain=lambda error: error.summary)
+        answers = await answerer.answer(queries, deadline)
+        for query, answer in answers.items():
+            if isinstance(answer, Unread):
+                is_reference = isinstance(query, Get) and query.source == "read"
+                self._report(query, answer.reason, uid=uid, **({"kind": query.kind.name} if is_reference else {}))  # type: ignore[attr-defined]
         return answers
 
-    def _report(self, question: Question[Any], reason: str, **fields: str) -> None:
+    async def _read(self, query: Get[Any] | List[Any], _: float) -> object:
+        if isinstance(query, Get) and not isinstance(query.kind, Readable):
+            return await self._reads.read(Reference(query.kind, query.namespace, query.name))
+        return await self._cache.read(query)
+
+    def _report(self, query: Query[Any], reason: str, **fields: str) -> None:
         """Each failure is counted. A source that every review asks, or that is forbidden, is logged once a minute."""
-        metrics.errors(question.source).inc()
-        if not isinstance(question, Reference) or reason == FORBIDDEN.reason:
-            if monotonic() < self._quiet_until.get(question.source, 0):
+        metrics.errors(query.source).inc()
+        if query.source != "read" or reason == FORBIDDEN.reason:
+            if monotonic() < self._quiet_until.get(query.source, 0):
                 return
-            self._quiet_until[question.source] = monotonic() + _QUIET_SECONDS
-        log("error", f"{question.source}-failed", **fields, error=reason)
+            self._quiet_until[query.source] = monotonic() + _QUIET_SECONDS
+        log("error", f"{query.source}-failed", **fields, error=reason)
 
 
 @lru_cache(16)

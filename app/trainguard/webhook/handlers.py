@@ -1,14 +1,13 @@
 """From a review to its answer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from trainguard import engine
 from trainguard.policy import Policy
-from trainguard.resources.questions import NO_ANSWERS, Answers, Question
-from trainguard.resources.references import NO_CLUSTER
+from trainguard.queries.base import Steps
+from trainguard.queries.kinds import NAMESPACES
+from trainguard.text import quote
 from trainguard.webhook import metrics
 from trainguard.webhook.answers import mutation_answer, validation_answer
 from trainguard.webhook.reporting import report
@@ -19,6 +18,9 @@ if TYPE_CHECKING:  # a server that has no cluster does not load the client
     from trainguard.webhook.events import Events
 
 
+T = TypeVar("T")
+
+
 @dataclass
 class Webhook:
     policy: Policy
@@ -26,33 +28,37 @@ class Webhook:
     events: "Events | None" = None
 
     async def mutate(self, review: Review, deadline: float) -> bytes:
-        submission, policy = review.submission, self.policy
-        if submission is None:
-            mutated = engine.Mutated()
-        else:
-            answers = await self._find_out(lambda _: engine.policy_questions(submission, policy), review, deadline)
-            mutated = engine.mutate(submission, policy, answers)
+        mutated = engine.Mutated()
+        if submission := review.submission:
+            mutated = await self._run(engine.mutating(submission, self.policy, bool(self.cluster)), review, deadline)
         report("mutate", review, mutated.verdict, mutated.edits)
         return mutation_answer(review, mutated)
 
     async def validate(self, review: Review, deadline: float) -> bytes:
-        submission, policy = review.submission, self.policy
-        if submission is None:
-            verdict = engine.Verdict()
-        else:
-            answers = await self._find_out(partial(engine.open_questions, submission, policy), review, deadline)
-            verdict = engine.validate(submission, policy, NO_CLUSTER, answers)
-            if self.events and policy.events and not review.is_dry_run and not verdict.denials:
-                self.events.record(submission, policy, answers, verdict)
+        verdict = engine.Verdict()
+        if submission := review.submission:
+            verdict = await self._run(engine.validating(submission, self.policy, bool(self.cluster)), review, deadline)
+            if verdict.is_undecided:
+                cause = f"the labels of namespace {quote(submission.namespace)} could not be read"
+                raise UndecidedError(f"{cause}, and the policies that could apply there disagree on this object")
+            if self.events and self.policy.events and not review.is_dry_run and not verdict.denials:
+                self.events.record(submission, verdict)
         report("validate", review, verdict)
         return validation_answer(review, verdict)
 
-    async def _find_out(
-        self, questions_after: Callable[[Answers], list[Question[Any]]], review: Review, deadline: float
-    ) -> Answers:
-        if self.cluster:
-            return await self.cluster.find_out(questions_after, deadline, review.uid)
-        if self.policy.namespaces and review.submission:
-            for question in engine.policy_questions(review.submission, self.policy):
-                metrics.errors(question.source).inc()
-        return NO_ANSWERS
+    async def _run(self, steps: Steps[T], review: Review, deadline: float) -> T:
+        try:
+            queries = next(steps)
+            while True:
+                if self.cluster:
+                    queries = steps.send(await self.cluster.answer(queries, deadline, review.uid))
+                    continue
+                if queries[0].source == NAMESPACES.plural:
+                    metrics.errors(NAMESPACES.plural).inc()
+                queries = steps.send({})
+        except StopIteration as end:
+            return cast(T, end.value)
+
+
+class UndecidedError(Exception):
+    """The call must fail, so that the team's failurePolicy decides."""

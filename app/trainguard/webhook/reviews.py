@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from trainguard.kube.decoding import decode_untyped, wrong_type
+from trainguard.kube.views import View
 from trainguard.resources.kinds import KINDS, JobKind, find_kind, jobs_where
-from trainguard.resources.kube.decoding import decode_untyped, wrong_type
-from trainguard.resources.kube.views import View
 from trainguard.resources.submissions import Submission, read_scale, read_submission, without_kind
 from trainguard.text import printable, shorten
 from trainguard.webhook.body import BadRequestError

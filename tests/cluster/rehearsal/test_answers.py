@@ -5,15 +5,15 @@ import threading
 
 import pytest
 
-from tests.support.examples import make
-from tests.support.processes import wait_for
-from tests.support.rehearsing import Rehearsing, told
-from tests.support.stand_in import StandIn
-from trainguard.cluster.api import Api
-from trainguard.cluster.rehearsal.guard import GUARD_MESSAGE, State, probe
-from trainguard.cluster.rehearsal.sources import command_sources
+from harness.examples import make
+from harness.processes import wait_for
+from harness.rehearsing import Rehearsing, told
+from harness.stand_in import StandIn
+from trainguard.client.api import Api
+from trainguard.client.rehearsal.guard import GUARD_MESSAGE, State, probe
+from trainguard.client.rehearsal.sources import command_source
 from trainguard.findings import Severity
-from trainguard.resources.cluster.rehearsals import Rehearse
+from trainguard.queries.dry_run import DryRun
 
 FORBIDDEN = 'pods "a" is forbidden: '
 
@@ -59,9 +59,9 @@ def test_only_so_many_run_at_once_and_each_is_a_dry_run(tmp_path):
     release, pod = threading.Event(), b'{"metadata": {"annotations": {}}, "spec": {"containers": []}}'
 
     async def rehearse_many():
-        source = command_sources(Api.from_kubeconfig(server.kubeconfig))[Rehearse]
+        source = command_source(Api.from_kubeconfig(server.kubeconfig))
         deadline = asyncio.get_running_loop().time() + 60
-        rehearsals = asyncio.gather(*(source(Rehearse(f"team-{i}", pod), deadline) for i in range(40)))
+        rehearsals = asyncio.gather(*(source(DryRun(f"team-{i}", pod), deadline) for i in range(40)))
         await asyncio.to_thread(wait_for, lambda: len(server.requests) >= 16)
         held = len(server.requests)
         release.set()

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.examples import make
-from tests.support.paths import EXTERNAL, ROOT
-from tests.support.processes import wait_for
-from tests.support.rehearsing import Rehearsing, add_quota, dry_run, pod_policy, pod_webhook, post, told
-from tests.support.strategies import paths_in, replaced
+from harness.examples import make, replaced
+from harness.paths import EXTERNAL, ROOT
+from harness.processes import wait_for
+from harness.rehearsing import Rehearsing, add_quota, dry_run, pod_policy, pod_webhook, post, told
+from tests.support.strategies import paths_in
 from trainguard.files.manifests import read_inputs
 from trainguard.findings import Severity
 from trainguard.resources.kinds import RUNTIMES

@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.apiserver import warnings_of
-from tests.support.deploying import MANIFESTS
-from tests.support.examples import make
-from tests.support.installation import NAMESPACE, Installation
-from tests.support.processes import trainguard, wait_for
-from tests.support.proxy import Proxy
-from tests.support.rehearsing import ADMISSION, pod_policy, pod_webhook, post
-from tests.support.servers import review_of
+from harness.apiserver import warnings_of
+from harness.deploying import MANIFESTS
+from harness.examples import make
+from harness.installation import NAMESPACE, Installation
+from harness.processes import trainguard, wait_for
+from harness.proxy import Proxy
+from harness.rehearsing import ADMISSION, pod_policy, pod_webhook, post
+from harness.servers import review_of
 
 REFUSED = make("jax", {"Worker.pod.hostIPC": True})
 RBAC = "/apis/rbac.authorization.k8s.io/v1"

@@ -3,6 +3,7 @@ tf:
   kind: TFJob
   metadata: {name: demo}
   spec:
+    runPolicy: {ttlSecondsAfterFinished: 600}
     tfReplicaSpecs:
       Chief: {replicas: 1, template: &tf {spec: {containers: [{name: tensorflow, image: "train:1"}]}}}
       Worker: {replicas: 2, template: *tf}
@@ -55,6 +56,7 @@ mpi-v1: &mpi
   kind: MPIJob
   metadata: {name: demo}
   spec:
+    runPolicy: {ttlSecondsAfterFinished: 600}
     mpiReplicaSpecs:
       Launcher:
         replicas: 1

@@ -53,11 +53,11 @@ field-missing:
 field-wrong-type:
   - {expect: deny, base: jax, set: {Worker.main.resources.limits.cpu: 0.5}, says: write 500m, fixed: {Worker.main.resources.limits.cpu: 500m}}
   - {expect: deny, base: jax, set: {Worker.main.resources.limits.memory: 1.5}, says: add a unit}
-  - {expect: deny, base: jax, set: {Worker.pod.priorityClassName: 100}, says: quotes, fixed: {Worker.pod.priorityClassName: "100"}}
+  - {expect: deny, base: jax, set: {Worker.pod.subdomain: 100}, says: quotes, fixed: {Worker.pod.subdomain: "100"}}
   - {expect: deny, base: jax, set: {Worker.main.tty: "false"}, fixed: {Worker.main.tty: false}}
   - {expect: deny, base: jax, set: {Worker.pod.priority: "0"}, fixed: {Worker.pod.priority: 0}}
-  - {expect: deny, base: jax, set: {Worker.pod.imagePullSecrets: {name: a}}, says: must be a list}
-  - {expect: deny, base: jax, set: {Worker.pod.imagePullSecrets: [null]}, says: must be an object}
+  - {expect: deny, base: jax, set: {Worker.pod.schedulingGates: {name: a}}, says: must be a list}
+  - {expect: deny, base: jax, set: {Worker.pod.schedulingGates: [null]}, says: must be an object}
   - {expect: quiet, base: jax, set: {Worker.main.resources.limits: {cpu: "0.5", memory: 1000000000.0}}}
   - {expect: quiet, base: jax, set: {Worker.pod.securityContext: {sysctls: null, fsGroupChangePolicy: null}, Worker.pod.priority: "${PRIORITY}"}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.numProcPerNode: auto}}

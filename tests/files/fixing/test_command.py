@@ -6,11 +6,11 @@ import jsonpatch
 import pytest
 import yaml
 
+from harness.examples import OFFLINE_EXAMPLES, admitted, make
+from harness.paths import TRAINGUARD
+from harness.processes import run, trainguard
 from tests.support.cases import CASES
 from tests.support.checking import JOB, MISNAMED, in_workflow, report, run_check, write
-from tests.support.examples import OFFLINE_EXAMPLES, admitted, make
-from tests.support.paths import TRAINGUARD
-from tests.support.processes import run, trainguard
 from trainguard.files.fixing.saving import save
 from trainguard.files.sources import FileError, Source
 

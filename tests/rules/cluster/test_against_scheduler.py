@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.examples import make
-from tests.support.furnishing import add, consulted, furnished, node
-from tests.support.processes import end, start, wait_for
+from harness.examples import make
+from harness.furnishing import add, consulted, furnished, node
+from harness.processes import end, start, wait_for
 
 _LABELS = {"pool": ["batch", "serving"], "zone": ["a", "b", "c"], "generation": ["1", "02", "10", "new"]}
 _TAINTS = ("dedicated", "spot")

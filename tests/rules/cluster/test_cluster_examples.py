@@ -4,9 +4,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from tests.support.examples import EXAMPLES, SHOWN_EXAMPLES, corrected, make
-from tests.support.furnishing import consulted, furnished, serve_queues
-from tests.support.rehearsing import pod_webhook
+from harness.examples import EXAMPLES, SHOWN_EXAMPLES, corrected, make
+from harness.furnishing import consulted, furnished, serve_queues
+from harness.rehearsing import pod_webhook
 from trainguard.findings import Severity
 from trainguard.rules import RULES
 from trainguard.webhook.answers import MAX_WARNING_LENGTH

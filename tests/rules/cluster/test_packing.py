@@ -3,10 +3,11 @@
 import random
 from collections import Counter
 
-from tests.support.examples import kind_of, make
+from harness.examples import kind_of, make
 from trainguard.engine import admit
 from trainguard.policy import Policy
-from trainguard.resources.cluster.nodes import Fleet, Node, Nodes
+from trainguard.queries.base import List, Listing
+from trainguard.queries.kinds import NODES, Node
 
 _ROLES = ("Chief", "Worker", "PS")
 
@@ -50,7 +51,10 @@ def rules_for(job, nodes):
         )
         for name, (pool, cpus, gpus) in nodes.items()
     ]
-    verdict = admit(kind_of(job), job, Policy(), namespace="team", ask=lambda _: {Nodes(): Fleet(records)}).verdict
+    listing = Listing({node.name: node for node in records})
+    verdict = admit(
+        kind_of(job), job, Policy(), lambda query: listing if query == List(NODES) else None, namespace="team"
+    ).verdict
     assert not verdict.failures
     return {finding.rule for finding in verdict.findings}
 

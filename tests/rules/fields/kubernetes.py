@@ -1,6 +1,6 @@
 """Schemas from the API server's own description of a batch Job, which owes nothing to the table of fields."""
 
-from tests.support.crds import small_crd
+from harness.crds import small_crd
 from trainguard.resources.kinds import JOBSET, RUNTIMES
 
 _OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}

@@ -11,22 +11,22 @@ from typing import NamedTuple
 
 import pytest
 
+from harness.crds import crd_for
+from harness.examples import kind_of
+from harness.paths import EXTERNAL
 from tests.rules.fields.kubernetes import crd_with_templates, is_inside_a_template, job_template_schema
 from tests.rules.fields.spoiling import Spoilt, spoil
 from tests.support.cases import CASES
-from tests.support.crds import crd_for
-from tests.support.examples import kind_of
-from tests.support.paths import EXTERNAL
 from trainguard.edits import apply_edits
 from trainguard.engine import admit
 from trainguard.files.manifests import read_inputs
 from trainguard.findings import Severity
 from trainguard.policy import Policy
 from trainguard.resources.kinds import CURRENT_JOBS, JOBSET, RUNTIMES, TRAIN_JOB
+from trainguard.resources.schema import shape_at
 from trainguard.resources.submissions import WrittenObject
 from trainguard.rules import rules_for
-from trainguard.rules.fields.keys import STRAY_KEY_RULES
-from trainguard.rules.fields.shapes import shape_at
+from trainguard.rules.fields.keys import UNKNOWN_KEY_RULES
 
 SEED, SPOILT_PER_KIND = 0, 200
 # The one left out foresees the refusal of the pods, not of the object.
@@ -112,7 +112,7 @@ def test_nothing_that_it_accepts_draws_a_finding(trials):
 def test_a_stray_key_is_put_back_as_it_was(trials):
     slips = ("mistype_key", "recase_key", "dedent", "indent")
     strays = [trial for trial in trials if trial.spoilt.slip in slips and trial.refusal]
-    fixes = [(t, [edit for f in t.findings if f.rule in STRAY_KEY_RULES for edit in f.fix]) for t in strays]
+    fixes = [(t, [edit for f in t.findings if f.rule in UNKNOWN_KEY_RULES for edit in f.fix]) for t in strays]
     fixed = [(trial, apply_edits(trial.spoilt.manifest, edits)) for trial, edits in fixes if edits]
     assert len(fixed) > 0.7 * len(strays)
     assert [trial for trial, manifest in fixed if manifest != trial.spoilt.original] == []

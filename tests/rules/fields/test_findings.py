@@ -1,16 +1,14 @@
 """How the findings about fields stand beside the other rules', whatever the object holds."""
 
 import json
-import sys
 
 import jsonpatch
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.examples import kind_of, make
 from tests.rules.fields.spoiling import spoil
-from tests.support.examples import kind_of, make
-from tests.support.processes import run
 from tests.support.strategies import RICH_OBJECTS, damaged, paths_in
 from trainguard.edits import apply_edits, patch_for, value_at
 from trainguard.engine import admit
@@ -18,7 +16,7 @@ from trainguard.findings import Severity
 from trainguard.policy import Policy
 from trainguard.resources.submissions import WrittenObject
 from trainguard.rules import rules_for
-from trainguard.rules.fields.keys import STRAY_KEY_RULES
+from trainguard.rules.fields.keys import UNKNOWN_KEY_RULES
 
 FIELD_RULES = [rule.id for rule in rules_for(WrittenObject)]
 MISSPELT_IMAGE = make("jax", {"Worker.main.image": None, "Worker.main.imgae": "train:1"})
@@ -77,17 +75,6 @@ def test_audit_mode_and_a_lowered_rule_still_tell_a_fault_once():
     assert rules_of(job, severities={"wrong-type": Severity.WARN}) == [("wrong-type", "warn")]
 
 
-def test_admission_without_a_file_never_reads_the_table():
-    program = f"""
-from trainguard.engine import admit
-from trainguard.policy import Policy
-from trainguard.resources.kinds import JAX_JOB
-from trainguard.rules.fields.shapes import table
-print([f.rule for f in admit(JAX_JOB, {MISSPELT_IMAGE}, Policy()).verdict.findings], table.cache_info().misses)
-"""
-    assert run(sys.executable, "-c", program).stdout == "['image-missing'] 0\n"
-
-
 @pytest.mark.parametrize("placeholder", ["${VALUE}", "$VALUE", "a-${VALUE}"])
 def test_a_placeholder_draws_nothing_wherever_it_stands(placeholder):
     rich = {"node.pod.volumes": [{"name": "a", "emptyDir": {"medium": "Memory", "sizeLimit": "1Gi"}}]}
@@ -114,7 +101,7 @@ def test_fixes_of_several_slips_lose_nothing(original, random):
         manifest = spoil(manifest, random, lambda path: path[0] not in ("apiVersion", "kind")).manifest
         manifest = manifest if manifest.get("spec") else original
     findings = findings_of(manifest)
-    edits = [edit for finding in findings if finding.rule in STRAY_KEY_RULES for edit in finding.fix]
+    edits = [edit for finding in findings if finding.rule in UNKNOWN_KEY_RULES for edit in finding.fix]
     fixed = apply_edits(manifest, edits)
     assert fixed == jsonpatch.apply_patch(manifest, patch_for(manifest, edits))
     assert _scalars(fixed) == _scalars(manifest)

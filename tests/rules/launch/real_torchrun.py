@@ -13,9 +13,9 @@ from collections import Counter
 
 import pytest
 
-from tests.support.examples import admitted, make
+from harness.examples import admitted, make
 from trainguard.findings import Severity
-from trainguard.preview.jobs import plan_job
+from trainguard.plan.pods import plan_of
 
 SCRIPT = "import os\nprint('trained in a group of ' + os.environ['WORLD_SIZE'])\n"
 TOGETHER, APART = "together", "apart"
@@ -45,12 +45,14 @@ VERDICTS = [
 
 def pod_lines(job, seconds):
     """A shell line for each pod, with the controller's variables and every host name as the loopback."""
-    for group in plan_job(job).groups:
-        variables = {name: str(value) for name, value in group.environment(0).items()}
+    for group in plan_of(job).pod_sets:
+        variables = {name: str(value) for name, value in group.env(0).items()}
         variables |= {"PET_LOCAL_ADDR": "127.0.0.1", "PET_RDZV_CONF": f"timeout={seconds},join_timeout={seconds}"}
         for host in ("demo-master-0", "demo-worker-0"):
             variables = {name: value.replace(host, "127.0.0.1") for name, value in variables.items()}
-        yield shlex.join(["env", *(f"{name}={value}" for name, value in variables.items()), *group.command])
+        yield shlex.join(
+            ["env", *(f"{name}={value}" for name, value in variables.items()), *group.main.command, *group.main.args]
+        )
 
 
 def start(lines, folder):

@@ -2,8 +2,8 @@
 
 import pytest
 
+from harness.examples import admitted
 from tests.support.cases import CASES
-from tests.support.examples import admitted
 from trainguard.edits import apply_edits
 from trainguard.resources.references import NotFound
 

@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.examples import admitted, make
-from trainguard.engine import open_questions, validate
+from harness.examples import admitted, make
+from trainguard.engine import validate
 from trainguard.policy import Limits, Policy
 from trainguard.resources.kinds import PYTORCH_JOB
-from trainguard.resources.questions import NO_ANSWERS
 from trainguard.resources.references import NO_CLUSTER
 from trainguard.resources.submissions import read_scale
 
@@ -63,7 +62,9 @@ def test_a_job_that_cannot_be_read_is_judged_by_the_count_alone(before, after, r
 
 @pytest.mark.parametrize(("limits", "after", "reads"), [(LIMITS, 3, 1), (LIMITS, 1, 0), (Limits(), 3, 0)])
 def test_the_job_is_read_only_if_it_grows_under_a_limit(limits, after, reads):
-    assert len(open_questions(scaling(2, after), Policy(limits=limits), NO_ANSWERS)) == reads
+    asked = []
+    validate(scaling(2, after), Policy(limits=limits), asked.append)
+    assert len(asked) == reads
 
 
 def test_a_step_that_nothing_waits_for_counts_beside_later_ones():

@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from tests.support.examples import make
-from tests.support.paths import DATA
+from harness.examples import make
+from harness.paths import DATA
 
 _EXAMPLES = yaml.safe_load((DATA / "rule_examples" / "pod.yaml").read_text())
 

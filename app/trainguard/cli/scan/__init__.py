@@ -34,7 +34,7 @@ def scan(
     from trainguard.cli.scan.as_text import as_text
     from trainguard.cli.scan.report import Selection
     from trainguard.cli.scan.scanning import Scanner
-    from trainguard.cluster.api import ClusterError
+    from trainguard.client.api import ClusterError
 
     if namespace and all_namespaces:
         common.fail("give --namespace or --all-namespaces, not both")

@@ -4,16 +4,15 @@ from dataclasses import dataclass
 
 import msgspec
 
-from trainguard.cluster.job_pods import PodTally
+from trainguard.client.job_pods import PodTally
 from trainguard.engine import Admission
-from trainguard.resources.jobset.concurrency import peak
+from trainguard.kube.decoding import read_view
+from trainguard.kube.requests import reserved_gpus
+from trainguard.kube.views import Status
 from trainguard.resources.kinds import MULTIKUEUE
-from trainguard.resources.kube.decoding import read_view
-from trainguard.resources.kube.reservations import reserved_gpus
-from trainguard.resources.kube.views import Status
-from trainguard.resources.readers import Resource
-from trainguard.resources.trainer.trainjobs import TrainJob
-from trainguard.resources.workloads import Workload
+from trainguard.resources.replicas import Replicated
+from trainguard.resources.trainjobs import TrainJob
+from trainguard.workloads import workload_of
 
 
 @dataclass(slots=True)
@@ -85,33 +84,21 @@ class ScannedJob:
 
 def scanned_job(admission: Admission) -> ScannedJob:
     job, manifest = admission.outcome(), admission.manifest
-    is_suspended, managed_by = _suspension_and_manager(job)
+    is_suspended, managed_by = (
+        (job.is_suspended, job.managed_by) if isinstance(job, Replicated | TrainJob) else (False, None)
+    )
     gpus, stages = None, [1]
-    if isinstance(job, Workload):
-        gpus = peak(job, lambda pods: max(pods.count, 0) * reserved_gpus(pods.spec))
-        stages = [sum(max(pods.count, 0) for pods in stage) for stage in job.stages]
+    if isinstance(job, Replicated):
+        workload = workload_of(job)
+        gpus = workload.peak(lambda pods: max(pods.count, 0) * reserved_gpus(pods.pod))
+        stages = [sum(max(pods.count, 0) for pods in stage) for stage in workload.stages]
     is_deleting = "deletionTimestamp" in manifest["metadata"]
     return ScannedJob(
         _reported(manifest.get("status")), is_suspended, is_deleting, managed_by == MULTIKUEUE, gpus, stages
     )
 
 
-def _suspension_and_manager(job: Resource) -> tuple[bool, str | None]:
-    if isinstance(job, TrainJob):
-        return job.spec.suspend, job.spec.managed_by
-    return (job.is_suspended, job.managed_by) if isinstance(job, Workload) else (False, None)
-
-
-class _Status(Status, frozen=True):
-    # How a legacy job ended.
-    state: str = ""
-
-
 def _reported(written: object) -> str:
     if not isinstance(written, dict) or not any(written.values()):
         return ""
-    status, _ = read_view(_Status, msgspec.json.encode(written))
-    true = {condition.type for condition in status.conditions if condition.status == "True"} | {status.phase}
-    if status.is_finished:
-        return "Failed" if "Failed" in (*true, status.state) else "Succeeded"
-    return next((state for state in ("Restarting", "Running") if state in true), "Created")
+    return read_view(Status, msgspec.json.encode(written))[0].reported

@@ -11,14 +11,14 @@ from rich.progress import MofNCompleteColumn, Progress
 from trainguard.cli.cluster_access import ClusterAccess
 from trainguard.cli.scan.entries import Entry, entry_of
 from trainguard.cli.scan.report import Report, Selection
-from trainguard.cluster.api import ClusterError
-from trainguard.cluster.job_pods import JobPods
-from trainguard.engine import Admission, admit
+from trainguard.client.api import ClusterError
+from trainguard.client.job_pods import JobPods
+from trainguard.engine import Admission, admitting
 from trainguard.findings import Severity
 from trainguard.policy import Policy
-from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.queries.base import run
+from trainguard.resources.jobsets import JobSet
 from trainguard.resources.kinds import JOBSET, Kind
-from trainguard.resources.questions import Answers, NamespaceLabels
 from trainguard.rules import RULES
 from trainguard.text import listing
 
@@ -69,16 +69,14 @@ class Scanner:
 
     def _judged(self, kind: Kind, item: dict[str, Any]) -> Entry | None:
         namespace, cluster = item["metadata"].get("namespace", ""), self._cluster
-        admission = admit(kind, item, self._policy_in(namespace), cluster.fetch, None, namespace, ask=cluster.ask)
+        admission = run(admitting(kind, item, self._policy_in(namespace), True, None, namespace), cluster.ask)
         self.crashed |= {failure.rule: admission for failure in admission.verdict.failures}
         new = admission.submission.new
         return None if kind is JOBSET and isinstance(new, JobSet) and new.belongs_to_trainjob else entry_of(admission)
 
     def _policy_in(self, namespace: str) -> Policy:
         if namespace not in self._policies:
-            question, labels = NamespaceLabels(namespace), None
-            if self._policy.needs_labels(namespace):
-                labels = Answers(self._cluster.ask([question])).get(question)
+            labels = self._cluster.labels_of(namespace) if self._policy.needs_labels(namespace) else None
             self._policies[namespace] = self._policy.in_namespace(namespace, labels)
         return self._policies[namespace]
 
@@ -103,7 +101,7 @@ class Scanner:
 
     def _ignored_rules(self) -> Iterator[str]:
         for name in sorted(self._selection.rules & RULES.keys()):
-            levels = {policy.severities.get(name, RULES[name].severity) for policy in self._policies.values()}
+            levels = {policy.severity(name, RULES[name].severity) for policy in self._policies.values()}
             if levels == {Severity.IGNORE}:
                 yield f"{name} is turned off; give --config a file with `rules: {{{name}: warn}}`"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from trainguard.edits import Edit, apply_edits
+from trainguard.edits import Edit, FieldPath, apply_edits
 from trainguard.files.documents import Document
 from trainguard.files.fixing.editing import Editor, UnwritableError, as_spelt, way_to
 from trainguard.files.fixing.layout import Layout, Replacement, replaced
@@ -19,7 +19,6 @@ from trainguard.files.syntax.building import Builder
 from trainguard.files.syntax.masking import VARIABLES, VARIABLES_AND_EXPRESSIONS
 from trainguard.files.syntax.nodes import BLOCK, FLOW, Node
 from trainguard.files.syntax.parsing import parse
-from trainguard.findings import FieldPath
 
 
 class Reaches:

@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
-from trainguard.edits import Edit
+from trainguard.edits import Edit, FieldPath
 from trainguard.files.fixing import entries
 from trainguard.files.fixing.layout import Layout, Replacement
 from trainguard.files.fixing.rendering import Manner, scalar
 from trainguard.files.syntax.nodes import ALIAS, BLOCK, FLOW, PLAIN, Entry, Node
-from trainguard.findings import FieldPath
 
 
 class UnwritableError(Exception):

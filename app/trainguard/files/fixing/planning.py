@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from trainguard.edits import Edit, apply_edits, value_at
+from trainguard.edits import Edit, FieldPath, apply_edits, value_at
 from trainguard.files.fixing.drafts import Draft, Reaches
 from trainguard.files.fixing.editing import UnwritableError
 from trainguard.files.manifests import Manifest
 from trainguard.files.values import fields_in, is_within
-from trainguard.findings import FieldPath, Finding, Severity
+from trainguard.findings import Finding, Severity
 
 Judge = Callable[[Manifest], Sequence[Finding]]
 # None is the path of a field that is gone.

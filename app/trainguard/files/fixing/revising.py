@@ -63,7 +63,7 @@ def revise(
         blamed = {
             runtime
             for revision in revisions
-            if (reference := revision.first_admission.submission.reference) and revision.has_new_finding
+            if (reference := revision.first_admission.runtime_ref) and revision.has_new_finding
             if (runtime := runtimes.find(revision.original, reference)) and runtime.source is revision.original.source
         }
         if blamed <= held:

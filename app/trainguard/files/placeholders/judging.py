@@ -11,12 +11,12 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from trainguard.edits import Edit, patch_for
+from trainguard.edits import Edit, FieldPath, patch_for
 from trainguard.engine import Admission
 from trainguard.files.placeholders.locating import VARIABLE, defined_names, is_env_value
 from trainguard.files.placeholders.stand_ins import Need, Trial, Unknowns
 from trainguard.files.values import is_within
-from trainguard.findings import FieldPath, Finding, Severity
+from trainguard.findings import Finding, Severity
 from trainguard.resources.submissions import WrittenObject
 from trainguard.rules import rules_for
 

@@ -6,14 +6,16 @@ from typing import Any
 
 import msgspec
 
+from trainguard.edits import FieldPath
 from trainguard.engine import Admission
 from trainguard.files.values import fields_in
-from trainguard.findings import FieldPath
-from trainguard.resources.processes.variables import COMPLETION_INDEX, appended_variables, is_launch_variable
-from trainguard.resources.trainer.environment import RESERVED_VARIABLES
-from trainguard.resources.trainer.runtimes import Runtime
-from trainguard.resources.trainer.trainjobs import TrainJob
-from trainguard.resources.workloads import Workload
+from trainguard.launchers.processes import is_launch_variable
+from trainguard.resources.replicas import Replicated
+from trainguard.resources.runtimes import Runtime
+from trainguard.resources.trainjobs import TrainJob
+from trainguard.workloads import workload_of
+from trainguard.workloads.jobset import COMPLETION_INDEX
+from trainguard.workloads.trainer import RESERVED_VARIABLES
 
 _VARIABLE = r"\$\{(?P<braced>[A-Za-z_][\w.]*)[^{}]{0,200}\}|(?<!\$)\$(?P<bare>[A-Za-z_]\w*)"
 VARIABLE = re.compile(_VARIABLE, re.ASCII)
@@ -61,7 +63,7 @@ def defined_names(admission: Admission) -> set[str]:
     if isinstance(subject, Runtime | TrainJob):
         # The half that is missing decides which of these there will be.
         names |= {COMPLETION_INDEX, *(name for listed in RESERVED_VARIABLES.values() for name in listed)}
-    if isinstance(subject, Workload):
-        for pods, container in subject.containers:
-            names |= {*(entry.name for entry in container.env), *appended_variables(subject, pods, container)}
+    for pods in workload_of(subject).pod_sets if isinstance(subject, Replicated) else ():
+        for container in pods.containers:
+            names |= {*(entry.name for entry in container.env), *pods.env(0, container)}
     return names

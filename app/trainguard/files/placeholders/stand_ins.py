@@ -7,12 +7,11 @@ from zlib import crc32
 
 import msgspec
 
-from trainguard.edits import Edit, apply_edits, value_at
+from trainguard.edits import Edit, FieldPath, apply_edits, value_at
 from trainguard.files.placeholders.locating import is_command, is_env_value, placeholders_in, texts_with
 from trainguard.files.values import fields_in, text_at
-from trainguard.findings import FieldPath
 from trainguard.resources.kinds import Kind
-from trainguard.resources.readers import read_resource
+from trainguard.resources.submissions import read_resource
 
 _COUNT_AS_TEXT = ("nprocPerNode", "numProcPerNode", "sizeLimit")
 _AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
@@ -115,7 +114,7 @@ def _needs(kind: Kind, value: dict[str, Any], paths: list[FieldPath]) -> dict[Fi
         if not paths:
             break
         _, wrong_types = read_resource(kind, msgspec.json.encode(value), "")
-        paths = [problem.place.path for problem in wrong_types if problem.place.path in needs]
+        paths = [problem.location.path for problem in wrong_types if problem.location.path in needs]
         needs |= dict.fromkeys(paths, need)
         if sample is not None:
             value = apply_edits(value, [Edit(path, sample) for path in paths])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from trainguard.findings import FieldPath
+from trainguard.edits import FieldPath
 
 # A scalar's style is its first character, or PLAIN. DETACHED is a value parsed out of a quoted or folded string.
 PLAIN, BLOCK, FLOW, ALIAS, DETACHED = "", "block", "flow", "alias", "detached"

@@ -1,3 +1,3 @@
 """What the API server would refuse before it calls a webhook: unknown keys, and values that do not fit the CRD."""
 
-from trainguard.rules.fields import keys, metadata, values  # noqa: F401
+from trainguard.rules.fields import keys, values  # noqa: F401

@@ -1,4 +1,4 @@
-"""Values that do not fit their field."""
+"""Values that do not fit their field, the object's own name and labels among them."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -8,16 +8,22 @@ import msgspec
 
 from trainguard.context import Context
 from trainguard.findings import Problem, at
-from trainguard.resources.kube.decoding import wrong_type
-from trainguard.resources.kube.retyping import as_quantity, retyped
+from trainguard.kube.decoding import as_quantity, retyped, wrong_type
+from trainguard.kube.names import (
+    DNS_LABEL_FIX,
+    LABEL_FIX,
+    is_dns_label,
+    is_dns_subdomain,
+    is_label_value,
+    is_qualified_name,
+)
+from trainguard.resources.schema import Bounds
 from trainguard.resources.submissions import WrittenObject
-from trainguard.rules.fields.nodes import Node, is_placeholder
-from trainguard.rules.fields.shapes import Bounds
-from trainguard.rules.fields.spelling import near
-from trainguard.rules.fields.survey import can_deny, survey, untold
-from trainguard.rules.formats import repeats, unknown_value
+from trainguard.rules.fields.unknown_fields import Node
+from trainguard.rules.fields.walk import walk
 from trainguard.rules.registry import DENY, rule
-from trainguard.rules.shape import WRONG_TYPE
+from trainguard.rules.spelling import is_placeholder, near
+from trainguard.rules.wording import repeats, unknown_value
 from trainguard.text import plain, quote
 
 _REFUSED = "the API server refuses the object"
@@ -30,8 +36,6 @@ _TYPE_NAMES = {
     "boolean": "true or false",
     "null": "null",
 }
-# Other rules judge what an amount means, which is another fault than how it is written.
-_TYPE_RULES = (WRONG_TYPE, "resource-invalid")
 
 
 @rule("field-wrong-type", DENY, WrittenObject)
@@ -42,11 +46,10 @@ def field_wrong_type(written: WrittenObject, context: Context[Any]) -> Iterator[
 
     Fix: Correct the value. Write `500m` for `0.5`, and quote strings that look like numbers or booleans.
     """
-    findings = (finding for finding in context.findings if finding.rule in _TYPE_RULES)
-    yield from untold(map(_mistyped, survey(written, context).mistyped), findings)
+    yield from map(_mistyped, context.derived(walk).mistyped)
 
 
-@rule("field-value-invalid", DENY, WrittenObject)
+@rule("field-value-invalid", DENY, WrittenObject, is_fallback=True)
 def field_value_invalid(written: WrittenObject, context: Context[Any]) -> Iterator[Problem]:
     """A value is not among those that its field allows, is no quantity, or is out of bounds.
 
@@ -54,10 +57,10 @@ def field_value_invalid(written: WrittenObject, context: Context[Any]) -> Iterat
 
     Fix: Use a value that the message names.
     """
-    yield from untold(filter(None, map(_invalid, survey(written, context).limited)), context.findings)
+    yield from filter(None, map(_invalid, context.derived(walk).limited))
 
 
-@rule("field-repeated", DENY, WrittenObject)
+@rule("field-repeated", DENY, WrittenObject, is_fallback=True)
 def field_repeated(written: WrittenObject, context: Context[Any]) -> Iterator[Problem]:
     """A list has two items with the same key, such as two variables of one name.
 
@@ -65,30 +68,9 @@ def field_repeated(written: WrittenObject, context: Context[Any]) -> Iterator[Pr
 
     Fix: Keep one of them.
     """
-    told = {finding.path[:end] for finding in context.findings for end in (-1, None) if can_deny(finding)}
-    for node in survey(written, context).limited:
+    for node in context.derived(walk).limited:
         if node.shape.unique_by is not None and isinstance(node.value, list) and len(node.value) > 1:
-            yield from (problem for problem in _repeated(node) if problem.place.path not in told)
-
-
-@rule("pod-value-unknown", DENY, WrittenObject)
-def pod_value_unknown(written: WrittenObject, context: Context[Any]) -> Iterator[Problem]:
-    """A field of a pod or Job template has a value that Kubernetes does not know, such as `medium: memory`.
-
-    The CRD takes any text, so the job is stored and its pods never start. A value that is near no known one is a
-    warning, since a newer Kubernetes may have it.
-
-    Fix: Use a value that the message names. They are case-sensitive.
-    """
-    problems = (
-        _unknown_value(node, node.shape.pod_values, "no pod starts", may_be_new=True)
-        for node in survey(written, context).limited
-        # The medium HugePages may name a size.
-        if node.shape.pod_values
-        and node.value
-        and re.sub("^HugePages-.*", "HugePages", node.value) not in node.shape.pod_values
-    )
-    yield from untold(problems, context.findings)
+            yield from _repeated(node)
 
 
 def _mistyped(node: Node) -> Problem:
@@ -106,7 +88,7 @@ def _mistyped(node: Node) -> Problem:
 def _invalid(node: Node) -> Problem | None:
     value, shape = node.value, node.shape
     if isinstance(value, str) and shape.values and value not in shape.values:
-        return _unknown_value(node, shape.values, _REFUSED)
+        return _unknown_value(node, shape.values)
     if isinstance(value, str) and shape.pattern and not re.search(shape.pattern, value):
         if not shape.is_quantity:
             return node.problem(f"{quote(value)} has the wrong form, so {_REFUSED}; match {plain(shape.pattern)}")
@@ -129,10 +111,10 @@ def _within(value: Any, bounds: Bounds) -> str:
     return f"make it at most {most:,.10g}{unit}" if most is not None and size > most else ""
 
 
-def _unknown_value(node: Node, known: Collection[str], consequence: str, *, may_be_new: bool = False) -> Problem:
-    spelling = near(node.value, known)
-    problem = unknown_value(at(*node.path), node.value, spelling.words or [word for word in known if word], consequence)
-    return problem._replace(fix=() if node.is_adrift else problem.fix, only_warns=may_be_new and not spelling.words)
+def _unknown_value(node: Node, known: Collection[str]) -> Problem:
+    choices = near(node.value, known).words or [word for word in known if word]
+    problem = unknown_value(at(*node.path), node.value, choices, _REFUSED)
+    return problem._replace(fix=()) if node.is_adrift else problem
 
 
 def _repeated(node: Node) -> Iterator[Problem]:
@@ -148,3 +130,61 @@ def _repeated(node: Node) -> Iterator[Problem]:
     for index, _ in repeats(identities.values()):
         message = f"{what} an earlier item, so {who}; keep one"
         yield Problem(at(*node.path, positions[index]), message, only_warns=not node.shape.always_unique)
+
+
+_NAME_KEYS = ("name", "generateName")
+_NAME_FIX = "use lower-case letters, digits, hyphens and dots, with a letter or digit at each end"
+_KEY_FIX = f"{LABEL_FIX}, after an optional domain and slash"
+
+
+@rule("name-missing", DENY, WrittenObject)
+def name_missing(written: WrittenObject, context: Context[Any]) -> Iterator[Problem]:
+    """The object has neither `metadata.name` nor `metadata.generateName`.
+
+    The API server refuses it.
+
+    Fix: Give it a name, or a `generateName` for `kubectl create` to add a suffix to.
+    """
+    metadata = written.value.get("metadata")
+    metadata = {} if metadata is None else metadata
+    if isinstance(metadata, dict) and all(metadata.get(key) in (None, "") for key in _NAME_KEYS):
+        meant = {home.path for field in context.derived(walk).unknown for home in field.candidates}
+        if meant.isdisjoint([("metadata",), *(("metadata", key) for key in _NAME_KEYS)]):
+            message = "is missing, so the API server refuses the object; set name or generateName"
+            yield Problem(at("metadata", "name"), message)
+
+
+@rule("metadata-invalid", DENY, WrittenObject, is_fallback=True)
+def metadata_invalid(written: WrittenObject) -> Iterator[Problem]:
+    """The object's own name, namespace, label or annotation key has an invalid form.
+
+    The API server refuses the object.
+
+    Fix: Use lower-case letters, digits and hyphens in names. Put free text in an annotation's value, not in a label.
+    """
+    if isinstance(metadata := written.value.get("metadata"), dict):
+        for path, text, fix in _invalid_metadata(metadata, written.kind.namespaced):
+            if not is_placeholder(text):
+                message = f"{quote(text)} is not valid, so the API server refuses the object; {fix}"
+                # A rule for names reports a generateName at the name.
+                yield Problem(at("metadata", *path), message, also_at=(("metadata", "name"),) * (path[0] in _NAME_KEYS))
+
+
+def _invalid_metadata(metadata: dict[str, Any], namespaced: bool) -> Iterator[tuple[tuple[str, ...], str, str]]:
+    texts = {key: value for key, value in metadata.items() if value and isinstance(value, str)}
+    if (name := texts.get("name")) and not is_dns_subdomain(name):
+        yield ("name",), name, _NAME_FIX
+    if (prefix := texts.get("generateName")) and not is_dns_subdomain(prefix[:-1] + prefix[-1].replace("-", "a")):
+        yield ("generateName",), prefix, _NAME_FIX
+    if namespaced and (namespace := texts.get("namespace")) and not is_dns_label(namespace):
+        yield ("namespace",), namespace, DNS_LABEL_FIX
+
+    labels, annotations = (m if isinstance(m := metadata.get(key), dict) else {} for key in ("labels", "annotations"))
+    for key, value in labels.items():
+        if not is_qualified_name(key):
+            yield ("labels", key), key, _KEY_FIX
+        elif isinstance(value, str) and not is_label_value(value):
+            yield ("labels", key), value, LABEL_FIX
+    for key in annotations:
+        if not is_qualified_name(key.lower()):
+            yield ("annotations", key), key, _KEY_FIX

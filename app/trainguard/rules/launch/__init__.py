@@ -1,15 +1,3 @@
 """Faults in what a container runs, beside the job that it runs in."""
 
-from trainguard.rules.launch import (  # noqa: F401
-    addresses,
-    arguments,
-    commands,
-    gpus,
-    initializers,
-    mpi,
-    nodes,
-    ranks,
-    rendezvous,
-    ssh,
-    variables,
-)
+from trainguard.rules.launch import arguments, commands, gpus, mpi, nodes, ranks, rendezvous, variables  # noqa: F401

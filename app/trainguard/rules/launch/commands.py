@@ -3,18 +3,15 @@
 import re
 import shlex
 from collections.abc import Iterator
-from typing import Any
 
-from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Problem
-from trainguard.resources.commands.command import LAUNCHERS
-from trainguard.resources.commands.programs import HELPERS, SHELLS, Invocation, is_python, python_call
-from trainguard.resources.commands.shell import ShellCall
-from trainguard.resources.processes.containers import Process
-from trainguard.resources.workloads import Workload
-from trainguard.rules.launch import reading
-from trainguard.rules.launch.splitting import split_word
+from trainguard.launchers.command import LAUNCHERS
+from trainguard.launchers.processes import Process
+from trainguard.launchers.programs import HELPERS, SHELLS, Invocation, is_python, python_call
+from trainguard.launchers.shell import ShellCall
+from trainguard.launchers.shell_tokens import Text, tokenize
+from trainguard.launchers.values import Budget, UnreadableError
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import counted, quote
 
@@ -41,8 +38,8 @@ def _has_space(text: str) -> bool:
     return bool(re.search(r"\s", text))
 
 
-@rule("command-malformed", DENY, *WORKLOADS, when=reading.has_notable)
-def command_malformed(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+@rule("command-malformed", DENY, *WORKLOADS, node=Process)
+def command_malformed(process: Process) -> Iterator[Problem]:
     """`command` starts with a flag, or has a whole command line in one list item.
 
     No shell splits the item, so the container looks for a program or script of that very name, and fails.
@@ -50,22 +47,21 @@ def command_malformed(workload: Workload, context: Context[Any]) -> Iterator[Pro
 
     Fix: Give each word a list item of its own. Flags for the image's entrypoint go in `args`.
     """
-    for process in reading.processes(workload, context).notable:
-        command = process.command
-        if not command.words:
-            continue
-        program, only_warns = command.words[0], process.may_be_overridden
-        if program.startswith("-"):
-            message = "command replaces the image's entrypoint, so this flag is run as a program; move it to args"
-            yield Problem(process.word_at(0), message, only_warns, _moved_to_args(process))
-        elif command.shell and command.shell.script is None and not only_warns:
-            yield Problem(process.word_at(0), "the shell's -c has no script, so it exits at once; add one in args")
-        elif not command.shell and (found := _joined_word(command.invocations[0])):
-            position, is_certain = found
-            message = "this item is not split at its spaces, so no such program or script is found"
-            fix = split_word(process, position) if is_certain else ()
-            advice = "give each word its own item" if fix else "give each word its own item, or use sh -c"
-            yield Problem(process.word_at(position), f"{message}; {advice}", only_warns or not is_certain, fix)
+    command = process.command
+    if not command.words:
+        return
+    program, only_warns = command.words[0], process.may_be_overridden
+    if program.startswith("-"):
+        message = "command replaces the image's entrypoint, so this flag is run as a program; move it to args"
+        yield Problem(process.word_at(0), message, only_warns, _moved_to_args(process))
+    elif command.shell and command.shell.script is None and not only_warns:
+        yield Problem(process.word_at(0), "the shell's -c has no script, so it exits at once; add one in args")
+    elif not command.shell and (found := _joined_word(command.invocations[0])):
+        position, is_certain = found
+        message = "this item is not split at its spaces, so no such program or script is found"
+        fix = split_word(process, position) if is_certain else ()
+        advice = "give each word its own item" if fix else "give each word its own item, or use sh -c"
+        yield Problem(process.word_at(position), f"{message}; {advice}", only_warns or not is_certain, fix)
 
 
 def _moved_to_args(process: Process) -> tuple[Edit, ...]:
@@ -95,8 +91,8 @@ def _is_script_and_more(word: str) -> bool:
     return bool(_SCRIPT_AND_MORE.match(word) or _OPTION_AND_MORE.match(word))
 
 
-@rule("shell-arguments-lost", DENY, *WORKLOADS, when=reading.has_notable)
-def shell_arguments_lost(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+@rule("shell-arguments-lost", DENY, *WORKLOADS, node=Process)
+def shell_arguments_lost(process: Process) -> Iterator[Problem]:
     """Words follow the script of `sh -c`, and the script never reads them.
 
     The shell runs only the first item after `-c`. The rest become `$0`, `$1` and so on. If that item is a bare
@@ -105,25 +101,22 @@ def shell_arguments_lost(workload: Workload, context: Context[Any]) -> Iterator[
 
     Fix: Put the whole command line in one item, or end the script with `"$@"` and follow it with a name for `$0`.
     """
-    for process in reading.processes(workload, context).notable:
-        call = process.command.shell
-        if call is None or not (lost := call.lost_arguments):
-            continue
-        place = process.word_at(call.position + 1)
-        bare = _BARE_PROGRAM.fullmatch(call.script or "")
-        if bare and _is_interpreter(name := bare[1].rpartition("/")[2]):
-            message = (
-                f"sh -c runs only its first item, a bare {name[:30]}, so nothing trains; join the words in one item"
-            )
-            yield Problem(place, message, process.may_be_overridden, _joined(process, call))
-        elif len(lost) == 1 < len(call.arguments) and lost[0] is call.arguments[0]:
-            message = 'the first item after the script of sh -c is $0, which "$@" leaves out; put "sh" before it'
-            yield Problem(place, message, True, process.replacing(range(call.position + 1, call.position + 1), ["sh"]))
-        else:
-            message = "sh -c runs only its first item, and never reads {}; put the whole command in that item"
-            words = f"the {counted(len(lost), 'item')} after it"
-            named = f"{quote(lost[0][:24])}{' or the rest' * (len(lost) > 1)}"
-            yield Problem(place, message.format(named), only_warns=True, redacted=message.format(words))
+    call = process.command.shell
+    if call is None or not (lost := call.lost_arguments):
+        return
+    place = process.word_at(call.position + 1)
+    bare = _BARE_PROGRAM.fullmatch(call.script or "")
+    if bare and _is_interpreter(name := bare[1].rpartition("/")[2]):
+        message = f"sh -c runs only its first item, a bare {name[:30]}, so nothing trains; join the words in one item"
+        yield Problem(place, message, process.may_be_overridden, _joined(process, call))
+    elif len(lost) == 1 < len(call.arguments) and lost[0] is call.arguments[0]:
+        message = 'the first item after the script of sh -c is $0, which "$@" leaves out; put "sh" before it'
+        yield Problem(place, message, True, process.replacing(range(call.position + 1, call.position + 1), ["sh"]))
+    else:
+        message = "sh -c runs only its first item, and never reads {}; put the whole command in that item"
+        words = f"the {counted(len(lost), 'item')} after it"
+        named = f"{quote(lost[0][:24])}{' or the rest' * (len(lost) > 1)}"
+        yield Problem(place, message.format(named), only_warns=True, redacted=message.format(words))
 
 
 def _joined(process: Process, call: ShellCall) -> tuple[Edit, ...]:
@@ -136,3 +129,36 @@ def _joined(process: Process, call: ShellCall) -> tuple[Edit, ...]:
         return process.replacing(range(call.position, len(process.written)), [text])
     args = process.pods.container_at(process.container, "args").path
     return *process.replacing(range(call.position, in_command), [text]), Edit(args)
+
+
+_REFERENCE = re.compile(r"\$\([A-Za-z_]\w*\)")
+# Without a shell these would stay text.
+_SHELL_SYNTAX = re.compile(r"[$`<>*?~#]")
+_STAND_IN = "\x01"
+
+
+def split_word(process: Process, position: int) -> tuple[Edit, ...]:
+    """The edits that split this item of the command and args, unless it needs a shell."""
+    words = _words(process.written[position])
+    return (
+        process.replacing(range(position, position + 1), words)
+        if words not in ([], [process.written[position]])
+        else ()
+    )
+
+
+def _words(written: str) -> list[str]:
+    references = iter(_REFERENCE.findall(written))
+    text = _REFERENCE.sub(_STAND_IN, written).strip()
+    if _STAND_IN in written or _SHELL_SYNTAX.search(text):
+        return []
+    try:
+        tokens = tokenize(text, Budget(steps=500))
+    except UnreadableError:
+        return []
+    if any(isinstance(token, str) for token in tokens):
+        return []
+    words = ["".join(part.text for part in token if isinstance(part, Text)) for token in tokens]
+    if "-c" in words[:-2]:  # a script that lacks its quotes
+        return []
+    return [re.sub(_STAND_IN, lambda _: next(references), word) for word in words]

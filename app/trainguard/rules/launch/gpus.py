@@ -5,21 +5,19 @@ from typing import Any, NamedTuple
 
 from trainguard.context import Context
 from trainguard.edits import Edit
-from trainguard.findings import Place, Problem, at
-from trainguard.resources.commands.launchers import Setting
-from trainguard.resources.commands.mpirun import Mpirun
-from trainguard.resources.commands.values import UNKNOWN, is_known
+from trainguard.findings import Location, Problem, at
+from trainguard.launchers.base import Setting
+from trainguard.launchers.mpirun import Mpirun
+from trainguard.launchers.processes import Process
+from trainguard.launchers.values import UNKNOWN, is_known
+from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import PYTORCH_JOB
-from trainguard.resources.operator.jobs import Job
-from trainguard.resources.processes.containers import Process
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.trainer.runtimes import Runtime
-from trainguard.resources.workloads import PodSet, Workload
-from trainguard.rules.launch import reading
-from trainguard.rules.launch.reading import TORCH_JOBS
+from trainguard.resources.replicas import Replicas, Replicated
+from trainguard.resources.runtimes import Runtime
 from trainguard.rules.launch.rendezvous import is_read_by_torchrun
-from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, rule
+from trainguard.rules.registry import DENY, TORCH_JOBS, TRAINER_RUNTIMES, WARN, rule
 from trainguard.text import counted, quote, suggest, whole_number
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 _AUTOMATIC = ("auto", "cpu", "gpu")
 # Some builds of torchrun count these too. Trainer never passes them on.
@@ -35,7 +33,7 @@ class _GpuPod(NamedTuple):
     processes: Setting
 
 
-def _process_setting(subject: Job | Runtime) -> tuple[int | str, Place]:
+def _process_setting(subject: Job | Runtime) -> tuple[int | str, Location]:
     if isinstance(subject, Job):
         if subject.torch_elastic and subject.torch_elastic.n_proc_per_node is not None:
             return subject.torch_elastic.n_proc_per_node, at("spec", "elasticPolicy", "nProcPerNode")
@@ -48,16 +46,16 @@ def _process_setting(subject: Job | Runtime) -> tuple[int | str, Place]:
     return "auto" if default is None else default, place
 
 
-def _gpu_pods(workload: Workload, context: Context[Any]) -> Iterator[_GpuPod]:
+def _gpu_pods(workload: Replicated, context: Context[Any]) -> Iterator[_GpuPod]:
     """The pods that are meant to run PyTorch, or that visibly run one of its launchers."""
-    meant: list[PodSet] = []
+    meant: list[Replicas] = []
     if isinstance(workload, Job):
         meant += workload.known_roles.values()
     elif isinstance(workload, ResolvedTrainJob) and workload.framework == "torch" and workload.trainer_step:
         meant.append(workload.trainer_step)
-    for pods in workload.pod_sets:
+    for pods in workload.templates:
         if pods.main and (gpus := pods.main.resources.gpus):
-            process = reading.processes(workload, context).main(pods)
+            process = context.processes.main(pods)
             launcher = process.command.launcher
             if launcher and not isinstance(launcher, Mpirun):
                 yield _GpuPod(process, gpus, launcher.processes_per_pod)
@@ -104,9 +102,9 @@ def nproc_invalid(subject: Job | Runtime, context: Context[Any]) -> Iterator[Pro
 
 
 def _is_count_read(subject: Job | Runtime, context: Context[Any]) -> bool:
-    if mpi := reading.mpi(subject, context):
+    if mpi := context.mpi:
         return bool(mpi.mpirun and mpi.mpirun.keeps_to_slots)
-    members = (process for group in reading.groups(subject, context) for process, _ in group.members)
+    members = (process for group in context.groups for process, _ in group.members)
     return any(is_read_by_torchrun(process, "nproc-per-node", _VARIABLE) for process in members)
 
 
@@ -126,7 +124,7 @@ def nproc_twice(job: Job) -> Iterator[Problem]:
 
 
 @rule("nproc-above-gpus", WARN, *TORCH_JOBS)
-def nproc_above_gpus(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def nproc_above_gpus(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """The launcher starts more processes in a pod than it has GPUs.
 
     The higher local ranks have no device of their own.
@@ -157,7 +155,7 @@ def gpus_without_launcher(job: Job | ResolvedTrainJob, context: Context[Any]) ->
 
 
 @rule("shm-missing", WARN, *TORCH_JOBS)
-def shm_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def shm_missing(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """Several PyTorch GPU processes share a pod's default `/dev/shm` of 64 MiB.
 
     NCCL or the data loader fails for lack of space. `hostIPC` and `NCCL_SHM_DISABLE=1` avoid it too.
@@ -171,19 +169,22 @@ def shm_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
         is_mounted = any(m.mount_path.rstrip("/") in (_SHARED_MEMORY, "/dev") for m in container.volume_mounts)
         disabled = process.variables.get("NCCL_SHM_DISABLE") or ""
         may_be_disabled = disabled == "1" or not is_known(disabled) or command.mentions("nccl-shm-disable=1")
-        if not (is_mounted or may_be_disabled or process.pods.spec.host_ipc):
+        if not (is_mounted or may_be_disabled or process.pods.pod.host_ipc):
             message = f"{gpus} GPUs share a 64 MiB /dev/shm, so NCCL may fail; mount a Memory emptyDir there"
             yield Problem(process.pods.container_at(container), message, fix=_with_shared_memory(process))
 
 
 def _with_shared_memory(process: Process) -> tuple[Edit, ...]:
     pods, container = process.pods, process.container
-    taken = {volume.name for volume in pods.spec.volumes}
+    taken = {volume.name for volume in pods.pod.volumes}
     name = next((name for name in ("shm", "dev-shm", "shared-memory") if name not in taken), None)
     if name is None:
         return ()
-    mount = pods.container_at(container, "volumeMounts", len(container.volume_mounts))
+    mount = pods.container_at(container, "volumeMounts", len(pods.as_written(container).volume_mounts))
     return (
         Edit(mount.path, {"name": name, "mountPath": _SHARED_MEMORY}),
-        Edit(pods.spec_at("volumes", len(pods.spec.volumes)).path, {"name": name, "emptyDir": {"medium": "Memory"}}),
+        Edit(
+            pods.spec_at("volumes", len(pods.written.pod.volumes)).path,
+            {"name": name, "emptyDir": {"medium": "Memory"}},
+        ),
     )

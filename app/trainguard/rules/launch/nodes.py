@@ -6,17 +6,15 @@ from typing import Any
 
 from trainguard.context import Context
 from trainguard.edits import Edit
-from trainguard.findings import Place, Problem, at
-from trainguard.resources.commands.launchers import Setting
-from trainguard.resources.commands.torchrun import Torchrun
-from trainguard.resources.operator.jobs import Job
-from trainguard.resources.processes.groups import Group, Node
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.workloads import Workload
-from trainguard.rules.launch import reading
-from trainguard.rules.launch.reading import TORCH_JOBS
-from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.findings import Location, Problem, at
+from trainguard.launchers.base import Setting
+from trainguard.launchers.groups import Group, Node, nodes_of
+from trainguard.launchers.torchrun import Torchrun
+from trainguard.resources.jobs import Job
+from trainguard.resources.replicas import Replicated
+from trainguard.rules.registry import DENY, TORCH_JOBS, WARN, rule
 from trainguard.text import counted
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 _POLICY_FIELDS = {"PET_RDZV_ENDPOINT": "rdzvHost", "PET_RDZV_BACKEND": "rdzvBackend"}
 
@@ -25,7 +23,7 @@ def _is_from_controller(node: Node, setting: Setting) -> bool:
     return node.process.appended.get(setting.source) == setting.value
 
 
-def _place(node: Node, setting: Setting) -> Place:
+def _place(node: Node, setting: Setting) -> Location:
     """Where the setting was written."""
     process, launcher = node.process, node.launcher
     if setting.source in _POLICY_FIELDS and _is_from_controller(node, setting):
@@ -43,7 +41,7 @@ def _remedy(node: Node, setting: Setting, variable: str, otherwise: str) -> str:
     return "remove it" if setting.is_flag and is_covered else otherwise
 
 
-def _is_told_elsewhere(workload: Workload) -> bool:
+def _is_told_elsewhere(workload: Replicated) -> bool:
     """Whether the controller sets no rendezvous at all, which has rules of its own."""
     if isinstance(workload, ResolvedTrainJob):
         return workload.framework == "torch" and workload.job.spec.trainer is None
@@ -52,11 +50,11 @@ def _is_told_elsewhere(workload: Workload) -> bool:
 
 def _once(problems: Iterator[Problem]) -> Iterator[Problem]:
     """A field of `elasticPolicy` reaches every role."""
-    return iter({problem.place: problem for problem in problems}.values())
+    return iter({problem.location: problem for problem in problems}.values())
 
 
 @rule("torchrun-standalone", DENY, *TORCH_JOBS)
-def torchrun_standalone(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def torchrun_standalone(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """torchrun has `--standalone` in a job of several pods.
 
     Each pod gets a rendezvous of its own. If torchrun still expects several nodes, as `PET_NNODES` tells it to,
@@ -64,7 +62,7 @@ def torchrun_standalone(workload: Workload, context: Context[Any]) -> Iterator[P
 
     Fix: Remove `--standalone`, or use one pod.
     """
-    for group, node in reading.nodes(workload, context):
+    for group, node in nodes_of(context.groups):
         settings = node.settings
         if not settings.is_standalone or settings.node_range is None:
             continue
@@ -82,7 +80,7 @@ def torchrun_standalone(workload: Workload, context: Context[Any]) -> Iterator[P
 
 
 @rule("nnodes-mismatch", WARN, *TORCH_JOBS)
-def nnodes_mismatch(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def nnodes_mismatch(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """The launcher is told of more nodes than the job has pods, or of fewer.
 
     With more, it waits until it times out. With fewer, the other pods train alone or not at all. A flag beats
@@ -90,7 +88,7 @@ def nnodes_mismatch(workload: Workload, context: Context[Any]) -> Iterator[Probl
 
     Fix: Remove `--nnodes` where the controller sets `PET_NNODES`. Otherwise match the counts.
     """
-    for group, node in reading.nodes(workload, context):
+    for group, node in nodes_of(context.groups):
         settings, nnodes = node.settings, node.settings.nnodes
         if not settings.is_shared or settings.node_range is None:
             continue
@@ -115,7 +113,7 @@ def nnodes_mismatch(workload: Workload, context: Context[Any]) -> Iterator[Probl
 
 
 @rule("node-rank-invalid", DENY, *TORCH_JOBS)
-def node_rank_invalid(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def node_rank_invalid(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """Several pods have the same node rank, or one has a rank beyond the number of nodes.
 
     The static rendezvous waits for a rank that no pod has, until it times out. c10d ignores the rank. This only
@@ -123,7 +121,7 @@ def node_rank_invalid(workload: Workload, context: Context[Any]) -> Iterator[Pro
 
     Fix: Remove `--node_rank` where the controller sets `PET_NODE_RANK`. Otherwise pass each pod's own index.
     """
-    for group in reading.groups(workload, context):
+    for group in context.groups:
         static = [node for node in group.nodes if node.settings.is_static and _most_nodes(node) > 1]
         holders: Counter[int | None] = Counter()
         for node in static:
@@ -152,7 +150,7 @@ def _most_nodes(node: Node) -> int:
 def _defaults_apply(node: Node) -> bool:
     """Whether a setting that nothing gives is a fault of this command, and is sure to be missing."""
     has_address = bool(node.settings.endpoint.source)
-    return node.settings.is_certain and (has_address or not _is_told_elsewhere(node.process.workload))
+    return node.settings.is_certain and (has_address or not _is_told_elsewhere(node.process.workload.resource))
 
 
 def _dials_itself(group: Group, node: Node) -> bool:
@@ -172,12 +170,12 @@ def _loopback_problem(node: Node, setting: Setting, cause: str, advice: str, fix
     trains_alone = (settings.node_range or (0, 0))[0] == 1
     result = "each pod trains alone" if trains_alone else "the pods never meet"
     # Under hostNetwork, pods on one machine share their loopback.
-    is_certain = settings.is_certain and bool(setting.source) and not node.process.pods.spec.host_network
+    is_certain = settings.is_certain and bool(setting.source) and not node.process.pods.pod.host_network
     return Problem(_place(node, setting), f"{cause}, so {result}; {advice}", trains_alone or not is_certain, fix)
 
 
 @rule("rendezvous-loopback", DENY, *TORCH_JOBS)
-def rendezvous_loopback(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def rendezvous_loopback(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """The pods are told to meet at `localhost` or another loopback address.
 
     Each pod dials itself, and waits until it times out. It only warns if one node is enough, so that each pod
@@ -187,7 +185,7 @@ def rendezvous_loopback(workload: Workload, context: Context[Any]) -> Iterator[P
     """
 
     def problems() -> Iterator[Problem]:
-        for group, node in reading.nodes(workload, context):
+        for group, node in nodes_of(context.groups):
             endpoint = node.settings.endpoint
             if not _dials_itself(group, node):
                 continue
@@ -203,7 +201,7 @@ def rendezvous_loopback(workload: Workload, context: Context[Any]) -> Iterator[P
 
 
 @rule("rendezvous-endpoint-missing", DENY, *TORCH_JOBS)
-def rendezvous_endpoint_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def rendezvous_endpoint_missing(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """torchrun uses the c10d backend and has no endpoint.
 
     c10d ignores `PET_MASTER_ADDR` and uses localhost, so each pod waits alone. Only `elasticPolicy` makes a
@@ -211,7 +209,7 @@ def rendezvous_endpoint_missing(workload: Workload, context: Context[Any]) -> It
 
     Fix: Add `--rdzv_endpoint=$(PET_MASTER_ADDR):$(PET_MASTER_PORT)`, or remove `--rdzv_backend`.
     """
-    for group, node in reading.nodes(workload, context):
+    for group, node in nodes_of(context.groups):
         settings = node.settings
         if settings.backend.value == "c10d" and not settings.endpoint.source and _dials_itself(group, node):
             fix: tuple[Edit, ...] = ()
@@ -225,7 +223,7 @@ def rendezvous_endpoint_missing(workload: Workload, context: Context[Any]) -> It
 
 
 @rule("rendezvous-id-missing", WARN, *TORCH_JOBS)
-def rendezvous_id_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def rendezvous_id_missing(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """torchrun meets through etcd and has no id for the job.
 
     Every job on that etcd then shares one rendezvous. A later job finds it closed, or joins another's nodes.
@@ -238,7 +236,7 @@ def rendezvous_id_missing(workload: Workload, context: Context[Any]) -> Iterator
             "with no id, all jobs on this etcd share one rendezvous; set "
             + ("elasticPolicy.rdzvId" if _is_from_controller(node, node.settings.backend) else "--rdzv_id"),
         )
-        for _, node in reading.nodes(workload, context)
+        for _, node in nodes_of(context.groups)
         if node.settings.is_shared
         and node.settings.is_certain
         and node.settings.backend.value in ("etcd", "etcd-v2")

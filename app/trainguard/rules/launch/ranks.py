@@ -5,20 +5,18 @@ from typing import Any
 
 from trainguard.context import Context
 from trainguard.findings import Problem
-from trainguard.resources.commands.accelerate import Accelerate
-from trainguard.resources.commands.deepspeed import DEFAULT_HOSTFILE, DeepSpeed
-from trainguard.resources.commands.mpi_environment import HOSTFILE
-from trainguard.resources.commands.values import integer
+from trainguard.kube.pods import is_gpu
+from trainguard.launchers.accelerate import Accelerate
+from trainguard.launchers.deepspeed import DEFAULT_HOSTFILE, DeepSpeed
+from trainguard.launchers.processes import Process
+from trainguard.launchers.values import integer
+from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import MPI_JOB_V1, MPI_JOB_V2, PYTORCH_JOB
-from trainguard.resources.kube.pod_spec import is_gpu
-from trainguard.resources.operator.jobs import Job
-from trainguard.resources.processes.containers import Process
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.workloads import Workload
-from trainguard.rules.launch import reading
-from trainguard.rules.launch.reading import TORCH_JOBS
+from trainguard.resources.replicas import Replicated
 from trainguard.rules.launch.rendezvous import has_own_rendezvous
-from trainguard.rules.registry import WARN, rule
+from trainguard.rules.registry import TORCH_JOBS, WARN, rule
+from trainguard.workloads.trainjobs import ResolvedTrainJob
+from trainguard.workloads.variables import HOSTFILE
 
 
 @rule("python-without-ranks", WARN, PYTORCH_JOB, ResolvedTrainJob)
@@ -30,7 +28,7 @@ def python_without_ranks(job: Job | ResolvedTrainJob, context: Context[Any]) -> 
 
     Fix: Start the script with `torchrun`.
     """
-    for group in reading.groups(job, context):
+    for group in context.groups:
         for process, _ in group.members:
             python = process.command.python
             if group.size < 2 or python is None or python.is_inline or "PET_NNODES" not in process.appended:
@@ -54,7 +52,7 @@ def nproc_without_launcher(job: Job, context: Context[Any]) -> Iterator[Problem]
     """
     if (integer(job.spec.nproc_per_node or "") or 1) < 2:
         return
-    for group in reading.groups(job, context):
+    for group in context.groups:
         for process, _ in group.members:
             python, world = process.command.python, process.appended.get("WORLD_SIZE")
             if python and not python.is_inline and world and python.invocation.variables.get("WORLD_SIZE") == world:
@@ -63,7 +61,7 @@ def nproc_without_launcher(job: Job, context: Context[Any]) -> Iterator[Problem]
 
 
 @rule("accelerate-trains-alone", WARN, *TORCH_JOBS)
-def accelerate_trains_alone(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def accelerate_trains_alone(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """Several pods with at most one GPU each run `accelerate launch` with no distributed mode.
 
     accelerate then starts plain python, and each pod trains a model of its own, even where `RANK` and
@@ -72,7 +70,7 @@ def accelerate_trains_alone(workload: Workload, context: Context[Any]) -> Iterat
     Fix: Start the script with `torchrun`. Or add `--multi_gpu`, `--num_processes`, `--num_machines`,
     `--machine_rank` and `--main_process_ip`.
     """
-    for group in reading.groups(workload, context):
+    for group in context.groups:
         for process, _ in group.members:
             launcher = process.command.launcher
             if group.size < 2 or not isinstance(launcher, Accelerate) or launcher.starts_torchrun is not False:
@@ -90,17 +88,17 @@ def _may_have_other_devices(process: Process) -> bool:
 
 
 @rule("deepspeed-without-hostfile", WARN, MPI_JOB_V1, MPI_JOB_V2, *TORCH_JOBS)
-def deepspeed_without_hostfile(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def deepspeed_without_hostfile(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """A job of several pods runs the `deepspeed` launcher with no hostfile.
 
     It looks for `/job/hostfile`. Unless the image has one, it trains in its own pod alone, and still exits with 0.
 
     Fix: In an MPI job, add `--hostfile=/etc/mpi/hostfile`. Elsewhere start the script with `torchrun`.
     """
-    if mpi := reading.mpi(workload, context):
+    if mpi := context.mpi:
         starters = [mpi.launcher] if mpi.workers else []
     else:
-        starters = [p for group in reading.groups(workload, context) if group.size > 1 for p, _ in group.members]
+        starters = [p for group in context.groups if group.size > 1 for p, _ in group.members]
     for process in starters:
         launcher = process.command.launcher
         if not isinstance(launcher, DeepSpeed) or launcher.may_have("hostfile", "no-ssh"):

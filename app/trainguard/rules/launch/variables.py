@@ -3,20 +3,14 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
-from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Problem
-from trainguard.resources.commands.kubelet import references
-from trainguard.resources.commands.launchers import Launcher
-from trainguard.resources.commands.programs import SHELLS, file_name
-from trainguard.resources.commands.torchrun import Torchrun
-from trainguard.resources.processes.containers import Process
-from trainguard.resources.processes.variables import is_launch_variable
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.workloads import Workload
-from trainguard.rules.launch import reading
+from trainguard.launchers.base import Launcher
+from trainguard.launchers.kubelet import references
+from trainguard.launchers.processes import Process, is_launch_variable
+from trainguard.launchers.programs import SHELLS, file_name
+from trainguard.launchers.torchrun import Torchrun
 from trainguard.rules.registry import DENY, POD_MAKERS, WARN, WORKLOADS, rule
 from trainguard.text import plain
 
@@ -54,8 +48,8 @@ def _short(name: str) -> str:
     return plain(name[:32])
 
 
-@rule("variable-needs-shell", DENY, *WORKLOADS, when=reading.has_notable)
-def variable_needs_shell(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+@rule("variable-needs-shell", DENY, *WORKLOADS, node=Process)
+def variable_needs_shell(process: Process) -> Iterator[Problem]:
     """A command that no shell runs has `$NAME` or `${NAME}`.
 
     The kubelet expands only `$(NAME)`, so the program gets the text. That is denied where a launcher needs a
@@ -63,29 +57,28 @@ def variable_needs_shell(workload: Workload, context: Context[Any]) -> Iterator[
 
     Fix: Write `$(NAME)`, or run the command with `sh -c`.
     """
-    for process in reading.processes(workload, context).notable:
-        command = process.command
-        if command.shell or command.main is None or (command.python and command.python.is_inline):
-            continue
-        found = list(_unexpanded(process))
-        if not found:
-            continue
-        fatal = _fatal_flag(command.launcher) if command.launcher else None
-        position, name = next((entry for entry in found if entry[0] == fatal), found[0])
-        words = {i: _for_the_kubelet(process.written[i], process) for i in dict(found)}
-        fix = [
-            edit
-            for i, word in words.items()
-            if word != process.written[i]
-            for edit in process.replacing(range(i, i + 1), [word])
-        ]
-        is_defined = process.variables.values.get(name) is not None or process.may_be_overridden
-        advice = "write $({0})" if is_defined else "set it in env and write $({0}), or use sh -c"
-        result = "the launcher fails on" if position == fatal else "the program gets"
-        message = f"no shell runs, so {result} the text ${{0}}; {advice}"
-        only_warns = position != fatal or process.may_be_overridden
-        place, redacted = process.word_at(position), message.format("NAME")
-        yield Problem(place, message.format(_short(name)[:24]), only_warns, tuple(fix), redacted=redacted)
+    command = process.command
+    if command.shell or command.main is None or (command.python and command.python.is_inline):
+        return
+    found = list(_unexpanded(process))
+    if not found:
+        return
+    fatal = _fatal_flag(command.launcher) if command.launcher else None
+    position, name = next((entry for entry in found if entry[0] == fatal), found[0])
+    words = {i: _for_the_kubelet(process.written[i], process) for i in dict(found)}
+    fix = [
+        edit
+        for i, word in words.items()
+        if word != process.written[i]
+        for edit in process.replacing(range(i, i + 1), [word])
+    ]
+    is_defined = process.variables.values.get(name) is not None or process.may_be_overridden
+    advice = "write $({0})" if is_defined else "set it in env and write $({0}), or use sh -c"
+    result = "the launcher fails on" if position == fatal else "the program gets"
+    message = f"no shell runs, so {result} the text ${{0}}; {advice}"
+    only_warns = position != fatal or process.may_be_overridden
+    place, redacted = process.word_at(position), message.format("NAME")
+    yield Problem(place, message.format(_short(name)[:24]), only_warns, tuple(fix), redacted=redacted)
 
 
 def _unexpanded(process: Process) -> Iterator[tuple[int, str]]:
@@ -117,8 +110,8 @@ def _fatal_flag(launcher: Launcher) -> int | None:
     return None if position is None else (launcher.invocation.start or 0) + position
 
 
-@rule("variable-not-set", WARN, *POD_MAKERS, when=reading.has_notable)
-def variable_not_set(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+@rule("variable-not-set", WARN, *POD_MAKERS, node=Process)
+def variable_not_set(process: Process) -> Iterator[Problem]:
     """A command uses a variable that neither its `env` nor the controller sets.
 
     `$(NAME)` stays as it is, and in a shell `$NAME` is empty. A TrainJob, and an elastic PyTorchJob with no
@@ -126,19 +119,16 @@ def variable_not_set(workload: Workload, context: Context[Any]) -> Iterator[Prob
 
     Fix: Set it in `env`, or use the `PET_` variable. torchrun reads those itself, and needs no flag.
     """
-    for process in reading.processes(workload, context).notable:
-        command = process.command
-        unset = list(islice(_unset_references(process), 1))
-        if command.shell and command.main:
-            unset += [(command.shell.position, name) for name in sorted(command.main.unset) if is_launch_variable(name)]
-        if unset:
-            position, name = unset[0]
-            other = _EQUIVALENTS.get(name, "")
-            advice = f"use {other}" if process.variables.get(other) is not None else "set it in env, or remove it"
-            message = f"neither env nor the controller sets {{}}, so the command does not get its value; {advice}"
-            yield Problem(
-                process.word_at(position), message.format(_short(name)), redacted=message.format("a variable")
-            )
+    command = process.command
+    unset = list(islice(_unset_references(process), 1))
+    if command.shell and command.main:
+        unset += [(command.shell.position, name) for name in sorted(command.main.unset) if is_launch_variable(name)]
+    if unset:
+        position, name = unset[0]
+        other = _EQUIVALENTS.get(name, "")
+        advice = f"use {other}" if process.variables.get(other) is not None else "set it in env, or remove it"
+        message = f"neither env nor the controller sets {{}}, so the command does not get its value; {advice}"
+        yield Problem(process.word_at(position), message.format(_short(name)), redacted=message.format("a variable"))
 
 
 def _unset_references(process: Process) -> Iterator[tuple[int, str]]:
@@ -152,8 +142,8 @@ def _unset_references(process: Process) -> Iterator[tuple[int, str]]:
                 yield position, name
 
 
-@rule("env-not-expanded", WARN, *WORKLOADS, when=reading.has_notable)
-def env_not_expanded(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+@rule("env-not-expanded", WARN, *WORKLOADS, node=Process)
+def env_not_expanded(process: Process) -> Iterator[Problem]:
     """A value in `env` refers to a variable in a way that keeps the text.
 
     There `$(NAME)` sees only the entries above it, and the controller adds its own last. `$NAME` is never expanded.
@@ -161,26 +151,15 @@ def env_not_expanded(workload: Workload, context: Context[Any]) -> Iterator[Prob
     Fix: Move the entry below the one that it needs, and write `$(NAME)`. Use a controller's variable in `command`
     or `args` instead, or export the new one in a shell.
     """
-    for process in reading.processes(workload, context).notable:
-        env = process.container.env
-        if not any("$" in entry.value for entry in env) or not process.variables.values:
-            continue
-        first = {entry.name: i for i, entry in reversed(list(enumerate(env)))}
-        first |= dict.fromkeys(_replaced_in_place(process), -1)
-        for i, entry in enumerate(env):
-            # The controller's own value replaces the entry anyway.
-            if "$" in entry.value and entry.name not in process.appended:
-                yield from _late_reference(process, i, first)
-                yield from _shell_reference(process, i, first)
-
-
-def _replaced_in_place(process: Process) -> set[str]:
-    """A TrainJob's entry takes the place of the runtime's of the same name, wherever that is."""
-    job = process.workload
-    if not isinstance(job, ResolvedTrainJob) or process.container is not process.pods.main:
-        return set()
-    written = job.runtime.steps_by_name[process.pods.name].main
-    return {entry.name for entry in written.env} & {entry.name for entry in job.trainer.env} if written else set()
+    env = process.container.env
+    if not any("$" in entry.value for entry in env) or not process.variables.values:
+        return
+    first = {entry.name: i for i, entry in reversed(list(enumerate(env)))}
+    for i, entry in enumerate(env):
+        # The controller's own value replaces the entry anyway.
+        if "$" in entry.value and entry.name not in process.appended:
+            yield from _late_reference(process, i, first)
+            yield from _shell_reference(process, i, first)
 
 
 def _late_reference(process: Process, position: int, first: dict[str, int]) -> Iterator[Problem]:

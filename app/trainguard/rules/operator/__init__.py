@@ -1,3 +1,3 @@
 """Faults of TFJob and its siblings."""
 
-from trainguard.rules.operator import environment, gangs, mpi, restarts, roles, scales, termination, updates  # noqa: F401
+from trainguard.rules.operator import environment, mpi, roles, termination, updates  # noqa: F401

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from trainguard.edits import Edit
 from trainguard.findings import Problem, at
+from trainguard.kube.environment import HostList
+from trainguard.kube.pods import Container, EnvVar
+from trainguard.resources.jobs import Job, Role
 from trainguard.resources.kinds import JOBS, PYTORCH_JOB, jobs_where
-from trainguard.resources.kube.host_lists import HostList
-from trainguard.resources.kube.pod_spec import Container, EnvVar
-from trainguard.resources.operator.environment import Pod, controller_prefixes
-from trainguard.resources.operator.jobs import Job, Role
-from trainguard.rules.conditions import has_container_options
-from trainguard.rules.formats import repeats
 from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.rules.wording import repeats
 from trainguard.text import quote
+from trainguard.workloads.variables import Replica, controller_prefixes
 
 # Linux's limit on "NAME=value" and its terminating zero byte.
 _MAX_VARIABLE_LENGTH = 131_072
@@ -20,7 +19,7 @@ _MAX_VARIABLE_LENGTH = 131_072
 _SAFE_POD_COUNT = 200
 
 
-@rule("service-port-invalid", DENY, *jobs_where(lambda kind: kind.port), when=has_container_options)
+@rule("service-port-invalid", DENY, *jobs_where(lambda kind: kind.port))
 def service_port_invalid(job: Job) -> Iterator[Problem]:
     """The framework's container has a port with no name, or with the number of another.
 
@@ -60,12 +59,7 @@ def rdzv_conf_empty(job: Job) -> Iterator[Problem]:
         yield Problem(place, message, fix=(Edit(place.path),))
 
 
-def _sets_a_controller_variable(job: Job, _: object) -> bool:
-    prefixes = controller_prefixes(job)
-    return any(entry.name.startswith(prefixes) for _, container in job.distinct.containers for entry in container.env)
-
-
-@rule("reserved-env", WARN, *JOBS, when=_sets_a_controller_variable)
+@rule("reserved-env", WARN, *JOBS)
 def reserved_env(job: Job) -> Iterator[Problem]:
     """A container sets a variable that the controller sets to something else.
 
@@ -75,14 +69,14 @@ def reserved_env(job: Job) -> Iterator[Problem]:
     """
     prefixes = controller_prefixes(job)
     for role in job.known_roles.values():
-        containers = role.spec.containers if job.kind.env_in_sidecars else (role.main,) if role.main else ()
+        containers = role.pod.containers if job.kind.env_in_sidecars else (role.main,) if role.main else ()
         own = [(c, i, entry) for c in containers for i, entry in enumerate(c.env) if entry.name.startswith(prefixes)]
         if own:
             yield from _overridden(job, role, own)
 
 
 def _overridden(job: Job, role: Role, own: list[tuple[Container, int, EnvVar]]) -> Iterator[Problem]:
-    first, last = (Pod(job, role, number).environment() for number in (0, max(role.count - 1, 0)))
+    first, last = (Replica(job, role, number).environment() for number in (0, max(role.count - 1, 0)))
     for container, i, entry in own:
         name = entry.name
         if name in first and not entry.value == first[name] == last.get(name):
@@ -106,7 +100,7 @@ def host_list_too_large(job: Job) -> Iterator[Problem]:
     sizes = {
         (value.size, name)
         for role in job.known_roles.values()
-        for name, value in Pod(job, role, max(role.count - 1, 0)).environment().items()
+        for name, value in Replica(job, role, max(role.count - 1, 0)).environment().items()
         if isinstance(value, HostList)
     }
     size, name = max(sizes, default=(0, ""))

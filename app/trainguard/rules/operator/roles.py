@@ -5,20 +5,15 @@ from collections.abc import Iterator
 from trainguard.context import Context
 from trainguard.edits import Edit, move
 from trainguard.findings import Problem
+from trainguard.kube.names import has_label_characters
+from trainguard.resources.jobs import Job, Role, zero_roles
 from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
-from trainguard.resources.operator.jobs import Job, Role
-from trainguard.resources.operator.zero_roles import zero_roles
-from trainguard.rules.conditions import has_unknown_or_repeated_role
-from trainguard.rules.formats import (
-    has_label_characters,
-    misspelling_of,
-    repeats,
-)
 from trainguard.rules.registry import DENY, rule
+from trainguard.rules.wording import misspelling_of, repeats
 from trainguard.text import listing, plain, quote, suggest
 
 
-@rule("role-unknown", DENY, *JOBS, when=has_unknown_or_repeated_role)
+@rule("role-unknown", DENY, *JOBS)
 def role_unknown(job: Job) -> Iterator[Problem]:
     """A role's name is not one that the kind has.
 
@@ -44,7 +39,7 @@ def _renaming(job: Job, role: Role) -> tuple[Edit, ...]:
     )
 
 
-@rule("role-twice", DENY, *JOBS, when=has_unknown_or_repeated_role)
+@rule("role-twice", DENY, *JOBS)
 def role_twice(job: Job) -> Iterator[Problem]:
     """Two roles have the same name, apart from letter case.
 
@@ -152,7 +147,7 @@ def zero_replicas(job: Job, context: Context[Job]) -> Iterator[Problem]:
         elif is_stored:
             message = f"{name} is scaled to 0, which deletes its pods; it is kept so that you can scale it back"
             yield Problem(place, message, only_warns=True)
-        else:
+        elif not job.is_flytes:
             churn = "the controller keeps creating and deleting its pod 0" if job.kind.port else "it does nothing"
             yield Problem(place, f"{name} has 0 replicas, so {churn}; remove the role", only_warns=True)
 
@@ -162,7 +157,7 @@ def _any_role_ends(job: Job) -> bool:
     return job.kind.worker_quorum == "sole" and job.ending is not None and job.ending.role.name == WORKER
 
 
-@rule("role-name-invalid", DENY, *jobs_where(lambda kind: kind.unknown_roles_run), when=has_unknown_or_repeated_role)
+@rule("role-name-invalid", DENY, *jobs_where(lambda kind: kind.unknown_roles_run))
 def role_name_invalid(job: Job) -> Iterator[Problem]:
     """An extra role's name cannot be part of a pod's name.
 

@@ -1,18 +1,18 @@
-"""Changes to a stored job."""
+"""Changes to a stored job, by an update or through /scale."""
 
 from collections.abc import Iterator
 
 from trainguard.context import Context
 from trainguard.findings import Problem, at
+from trainguard.resources.jobs import Job, Scale, returned_roles
 from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
-from trainguard.resources.operator.environment import stale_roles
-from trainguard.resources.operator.jobs import Job
-from trainguard.resources.operator.zero_roles import returned_roles
-from trainguard.rules.registry import DENY, WARN, is_update, rule
+from trainguard.resources.references import NotFound, Unread
+from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.text import plain
+from trainguard.workloads.variables import stale_roles
 
 
-@rule("role-removed", DENY, *JOBS, when=is_update)
+@rule("role-removed", DENY, *JOBS)
 def role_removed(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update removes a role that has pods.
 
@@ -30,7 +30,7 @@ def role_removed(job: Job, context: Context[Job]) -> Iterator[Problem]:
             yield Problem(job.roles_at(), message)
 
 
-@rule("removed-role-returned", DENY, *CURRENT_JOBS, when=is_update)
+@rule("removed-role-returned", DENY, *CURRENT_JOBS)
 def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update gives replicas to a role that was removed for having none.
 
@@ -43,7 +43,7 @@ def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
         if role.count <= 0:
             continue
         removed = f"{plain(role.key)} was removed for having 0 replicas"
-        if not role.spec.containers:
+        if not role.pod.containers:
             message = f"{removed}, so this update has no template for it; send the whole role (helm upgrade --force)"
             yield Problem(role.at(), message)
         elif role.written.replicas is not None:
@@ -51,7 +51,7 @@ def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
             yield Problem(role.at(), message, only_warns=True)
 
 
-@rule("scale-static", WARN, *jobs_where(lambda kind: kind.port), when=is_update)
+@rule("scale-static", WARN, *jobs_where(lambda kind: kind.port))
 def scale_static(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update changes the counts of a live job that cannot take on or lose members.
 
@@ -71,7 +71,7 @@ def scale_static(job: Job, context: Context[Job]) -> Iterator[Problem]:
         yield Problem(resized[0].at("replicas"), f"the running pods keep their old {variable}; {fix}")
 
 
-@rule("managed-by-changed", DENY, *CURRENT_JOBS, when=is_update)
+@rule("managed-by-changed", DENY, *CURRENT_JOBS)
 def managed_by_changed(job: Job, context: Context[Job]) -> Iterator[Problem]:
     """An update changes `managedBy`.
 
@@ -85,3 +85,41 @@ def managed_by_changed(job: Job, context: Context[Job]) -> Iterator[Problem]:
         if before != after and before in job.kind.managers:
             message = "cannot change, or the job would run under two controllers or none; create a new job"
             yield Problem(at("spec", "runPolicy", "managedBy"), message)
+
+
+_SCALE_COUNT = at("spec", "replicas")
+
+
+@rule("scale-without-worker", DENY, Scale)
+def scale_without_worker(scale: Scale, context: Context[Scale]) -> Iterator[Problem]:
+    """`/scale` is used on a job that has no role with the exact key `Worker`.
+
+    Any count, 0 included, stores a Worker with no template, which crashes the operator. If the job cannot be
+    read, this only warns.
+
+    Fix: Apply a manifest with a whole Worker role.
+    """
+    job = context.referenced if scale.old_replicas <= 0 else None
+    if isinstance(job, Job) and not any(role.key == WORKER for role in job.roles):
+        message = 'the job has no role with the exact key "Worker", and scaling it would crash the operator'
+        yield Problem(_SCALE_COUNT, f"{message}; apply a manifest with a whole Worker role instead")
+    elif isinstance(job, Unread | NotFound):
+        reason = job.reason if isinstance(job, Unread) else "it was not found"
+        message = f"the job was not checked for a Worker role, since {reason}"
+        yield Problem(_SCALE_COUNT, message, only_warns=True)
+
+
+@rule("scale-to-zero", DENY, Scale)
+def scale_to_zero(scale: Scale) -> Iterator[Problem]:
+    """`/scale` takes a job's workers to zero.
+
+    Unless it has a Master, the job is Succeeded without finishing. JAXJob never has one, and is denied. For
+    the other kinds the job is not read, so this only warns.
+
+    Fix: Suspend the job instead.
+    """
+    if scale.replicas <= 0 < scale.old_replicas:
+        may_run = bool(scale.kind.leaders)
+        result = "a job without a Master" if may_run else "the job"
+        message = f"with 0 Worker replicas, {result} is Succeeded without finishing; suspend it instead"
+        yield Problem(_SCALE_COUNT, message, only_warns=may_run)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from trainguard.edits import FieldPath
 from trainguard.findings import Problem
-from trainguard.resources.kube.affinity import (
+from trainguard.kube.affinity import (
     PREFERRED,
     REQUIRED,
     LabelSelector,
@@ -14,11 +14,11 @@ from trainguard.resources.kube.affinity import (
     PodAffinityTerm,
     Requirement,
 )
-from trainguard.resources.workloads import PodSet, Workload
-from trainguard.rules.conditions import has_pod_options
-from trainguard.rules.formats import is_qualified_name, unknown_value
+from trainguard.kube.names import is_qualified_name
 from trainguard.rules.registry import DENY, WORKLOADS, rule
+from trainguard.rules.wording import unknown_value
 from trainguard.text import quote
+from trainguard.workloads.base import PodSet
 
 _LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _NODE_OPERATORS = (*_LABEL_OPERATORS, "Gt", "Lt")
@@ -27,8 +27,8 @@ _SPREAD_ACTIONS = ("DoNotSchedule", "ScheduleAnyway")
 _REFUSED = "the pod is refused"
 
 
-@rule("affinity-invalid", DENY, *WORKLOADS, per_template=True, when=has_pod_options)
-def affinity_invalid(workload: Workload) -> Iterator[Problem]:
+@rule("affinity-invalid", DENY, *WORKLOADS, node=PodSet, supersedes=("no-node-fits",))
+def affinity_invalid(pods: PodSet) -> Iterator[Problem]:
     """An affinity or spread constraint has an unknown operator, the wrong number of values, a weight outside 1 to
     100, or no `topologyKey`.
 
@@ -36,23 +36,22 @@ def affinity_invalid(workload: Workload) -> Iterator[Problem]:
 
     Fix: Correct the value. `In` and `NotIn` need values, and `Exists` takes none.
     """
-    for pods in workload.pod_sets:
-        if affinity := pods.spec.affinity:
-            if affinity.node_affinity:
-                yield from _node_affinity(pods, ("affinity", "nodeAffinity"), affinity.node_affinity)
-            if affinity.pod_affinity:
-                yield from _pod_affinity(pods, ("affinity", "podAffinity"), affinity.pod_affinity)
-            if affinity.pod_anti_affinity:
-                yield from _pod_affinity(pods, ("affinity", "podAntiAffinity"), affinity.pod_anti_affinity)
-        for i, spread in enumerate(pods.spec.topology_spread_constraints):
-            path = ("topologySpreadConstraints", i)
-            if spread.max_skew < 1:
-                yield _refused(pods, (*path, "maxSkew"), f"maxSkew is {spread.max_skew}", "set 1 or more")
-            if not spread.topology_key:
-                yield _refused(pods, (*path, "topologyKey"), "topologyKey is empty", "name a Node label")
-            if (action := spread.when_unsatisfiable) not in _SPREAD_ACTIONS:
-                yield unknown_value(pods.spec_at(*path, "whenUnsatisfiable"), action, _SPREAD_ACTIONS, _REFUSED)
-            yield from _selector(pods, (*path, "labelSelector"), spread.label_selector)
+    if affinity := pods.pod.affinity:
+        if affinity.node_affinity:
+            yield from _node_affinity(pods, ("affinity", "nodeAffinity"), affinity.node_affinity)
+        if affinity.pod_affinity:
+            yield from _pod_affinity(pods, ("affinity", "podAffinity"), affinity.pod_affinity)
+        if affinity.pod_anti_affinity:
+            yield from _pod_affinity(pods, ("affinity", "podAntiAffinity"), affinity.pod_anti_affinity)
+    for i, spread in enumerate(pods.pod.topology_spread_constraints):
+        path = ("topologySpreadConstraints", i)
+        if spread.max_skew < 1:
+            yield _refused(pods, (*path, "maxSkew"), f"maxSkew is {spread.max_skew}", "set 1 or more")
+        if not spread.topology_key:
+            yield _refused(pods, (*path, "topologyKey"), "topologyKey is empty", "name a Node label")
+        if (action := spread.when_unsatisfiable) not in _SPREAD_ACTIONS:
+            yield unknown_value(pods.spec_at(*path, "whenUnsatisfiable"), action, _SPREAD_ACTIONS, _REFUSED)
+        yield from _selector(pods, (*path, "labelSelector"), spread.label_selector)
 
 
 def _node_affinity(pods: PodSet, path: FieldPath, affinity: NodeAffinity) -> Iterator[Problem]:

@@ -3,18 +3,14 @@
 from collections.abc import Iterator
 
 from trainguard.findings import Problem, at
-from trainguard.resources.jobset.jobsets import JobSet
+from trainguard.kube.names import MAX_LABEL_LENGTH, has_service_characters, is_dns_subdomain
+from trainguard.resources.jobs import LEGACY_NAME_LENGTH, Job
+from trainguard.resources.jobsets import JobSet
 from trainguard.resources.kinds import JOBS, JOBSET, TRAIN_JOB, WORKER, jobs_where
-from trainguard.resources.operator.jobs import LEGACY_NAME_LENGTH, Job
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.trainer.trainjobs import TrainJob
-from trainguard.rules.formats import (
-    MAX_LABEL_LENGTH,
-    has_service_characters,
-    is_dns_subdomain,
-)
+from trainguard.resources.trainjobs import TrainJob
 from trainguard.rules.registry import DENY, rule
 from trainguard.text import counted, quote
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 _NAME = at("metadata", "name")
 # A name this short fits beside any known role and any index.

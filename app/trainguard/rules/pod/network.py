@@ -1,41 +1,46 @@
 """Whether pods can reach each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Problem, at
-from trainguard.resources.kinds import JOBS, jobs_where
-from trainguard.resources.kube.views import Metadata
-from trainguard.resources.trainer.runtimes import Runtime
-from trainguard.resources.workloads import Workload
-from trainguard.rules.conditions import has_pod_options
-from trainguard.rules.registry import JOBSETS, WARN, rule
+from trainguard.kube.requests import Pod
+from trainguard.kube.views import Metadata
+from trainguard.queries.base import Get, Query
+from trainguard.queries.kinds import NAMESPACES, Namespace
+from trainguard.resources.kinds import jobs_where
+from trainguard.resources.replicas import Replicated
+from trainguard.resources.runtimes import Runtime
+from trainguard.rules.registry import JOBSETS, POD_MAKERS, WARN, WORKLOADS, rule
+from trainguard.workloads.base import PodSet, Workload
 
 _ISTIO_INJECT = "sidecar.istio.io/inject"
 
 
-@rule("host-network-dns", WARN, *jobs_where(lambda kind: kind.service_per_pod), *JOBSETS, when=has_pod_options)
-def host_network_dns(workload: Workload) -> Iterator[Problem]:
+@rule("host-network-dns", WARN, *jobs_where(lambda kind: kind.service_per_pod), *JOBSETS)
+def host_network_dns(workload: Replicated) -> Iterator[Problem]:
     """Pods that must find each other use `hostNetwork` with the node's own resolver.
 
     It does not know the cluster's Services, so the pods wait for each other for ever.
 
     Fix: Set `dnsPolicy: ClusterFirstWithHostNet`.
     """
-    for pods in workload.pod_sets:
-        if pods.spec.host_network and pods.spec.dns_policy not in ("ClusterFirstWithHostNet", "None"):
+    for pods in workload.templates:
+        if pods.pod.host_network and pods.pod.dns_policy not in ("ClusterFirstWithHostNet", "None"):
             # A runtime's initializers run alone.
             is_alone = isinstance(workload, Runtime) and pods.count < 2 and workload.framework != "mpi"
             if workload.pod_count > 1 and not is_alone:
                 message = "these pods cannot resolve each other's names; set dnsPolicy: ClusterFirstWithHostNet"
                 # An explicit Default asks for the node's resolver, so only its author can change that.
-                is_meant = pods.spec.dns_policy == "Default"
+                is_meant = pods.pod.dns_policy == "Default"
                 fix = () if is_meant else (Edit(pods.spec_at("dnsPolicy").path, "ClusterFirstWithHostNet"),)
                 yield Problem(pods.spec_at("hostNetwork"), message, fix=fix)
 
 
-@rule("istio-opt-out-on-job", WARN, *JOBS, *JOBSETS)
-def istio_opt_out_on_job(workload: Workload) -> Iterator[Problem]:
+@rule("istio-opt-out-on-job", WARN, *WORKLOADS, supersedes=("mesh-sidecar",))
+def istio_opt_out_on_job(workload: Replicated) -> Iterator[Problem]:
     """Istio's opt-out is on the job or runtime, and not on its pods.
 
     That metadata is not copied to pods. In an injected namespace the sidecar still breaks rendezvous, or keeps
@@ -47,7 +52,7 @@ def istio_opt_out_on_job(workload: Workload) -> Iterator[Problem]:
     for section, entries in (("labels", own.labels), ("annotations", own.annotations)):
         if not entries or entries.get(_ISTIO_INJECT) != "false":
             continue
-        if injected := [pods for pods in workload.pod_sets if not _chooses_injection(pods.template.metadata)]:
+        if injected := [pods for pods in workload.templates if not _chooses_injection(pods.template.metadata)]:
             place = at("metadata", section, _ISTIO_INJECT)
             fix = [Edit(pods.template_at("metadata", "labels", _ISTIO_INJECT).path, "false") for pods in injected]
             fix.append(Edit(place.path))
@@ -57,3 +62,53 @@ def istio_opt_out_on_job(workload: Workload) -> Iterator[Problem]:
 
 def _chooses_injection(metadata: Metadata) -> bool:
     return _ISTIO_INJECT in metadata.labels or metadata.annotation(_ISTIO_INJECT) is not None
+
+
+_REVISION = "istio.io/rev"
+_ISTIO_PROXY = "istio-proxy"
+# By its container's name: the mesh, and the section and entry that opt out.
+_MESHES = {
+    _ISTIO_PROXY: ("Istio", "labels", f'{_ISTIO_INJECT}: "false"'),
+    "linkerd-proxy": ("Linkerd", "annotations", "linkerd.io/inject: disabled"),
+}
+
+
+def _queries(context: Context[Any]) -> list[Query[Any]]:
+    return [Get(NAMESPACES, "", context.namespace), *context.dry_runs.values()] if context.pod_sets_to_check else []
+
+
+@rule("mesh-sidecar", WARN, *POD_MAKERS, node=Workload, queries=_queries)
+def mesh_sidecar(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+    """A service mesh will inject its proxy into the pods, which do not opt out.
+
+    The proxy intercepts the connections by which the pods meet. Unless it is a native sidecar, it also keeps them from
+    ever finishing. Istio shows in the Namespace's labels, and a rehearsal also shows Linkerd.
+
+    Fix: Put `sidecar.istio.io/inject: "false"` in each pod template's labels.
+    """
+    namespace = context.results.get(Get(NAMESPACES, "", context.namespace))
+    labels = namespace.labels if isinstance(namespace, Namespace) else None
+    for pods in context.pod_sets_to_check:
+        pod = context.pods[pods]
+        proxy = _injected_proxy(pods, pod) or (_ISTIO_PROXY if _is_labelled_for_istio(pod, labels) else None)
+        is_native = any(container.name == proxy for container in pod.spec.init_containers)
+        if proxy and (workload.pod_count > 1 or not is_native):
+            mesh, section, opt_out = _MESHES[proxy]
+            harm = "rendezvous" if is_native else "rendezvous or the pods' ending"
+            message = f"{mesh} adds its proxy, which can break {harm}; add {opt_out} to the {section}"
+            yield Problem(pods.template_at("metadata"), message, extent=())
+
+
+def _injected_proxy(pods: PodSet, pod: Pod) -> str | None:
+    added = {container.name for container in pod.containers} - {container.name for container in pods.containers}
+    return next((name for name in _MESHES if name in added), None)
+
+
+def _is_labelled_for_istio(pod: Pod, namespace: Mapping[str, str] | None) -> bool:
+    own = pod.metadata.labels
+    choice = own.get(_ISTIO_INJECT, pod.metadata.annotation(_ISTIO_INJECT))
+    if namespace is None or pod.spec.host_network or (choice or "true").lower() not in ("true", "yes", "y", "on"):
+        return False
+    if "istio-injection" in namespace:
+        return namespace["istio-injection"] == "enabled"
+    return _REVISION in namespace or _REVISION in own or own.get(_ISTIO_INJECT) == "true"

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from trainguard.context import Context
-from trainguard.findings import Place, Problem, at
-from trainguard.resources.kinds import TRAIN_JOB
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.trainer.runtimes import NODE, STEP_CONTAINERS
-from trainguard.resources.trainer.trainjobs import TrainJob
-from trainguard.rules.formats import is_domain_prefixed_path, repeats
+from trainguard.findings import Location, Problem, at
+from trainguard.kube.names import is_domain_prefixed_path
+from trainguard.resources.kinds import NODE, TRAIN_JOB
+from trainguard.resources.runtimes import STEP_CONTAINERS
+from trainguard.resources.trainjobs import TrainJob
 from trainguard.rules.registry import DENY, rule
+from trainguard.rules.wording import repeats
 from trainguard.text import quote, suggest
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 
 @rule("patch-target-unknown", DENY, ResolvedTrainJob)
@@ -23,20 +24,20 @@ def patch_target_unknown(resolved: ResolvedTrainJob) -> Iterator[Problem]:
     """
     steps = resolved.runtime.steps_by_name
     names = {
-        step.name: [dict.fromkeys(c.name for c in part) for part in (step.spec.containers, step.spec.init_containers)]
+        step.name: [dict.fromkeys(c.name for c in part) for part in (step.pod.containers, step.pod.init_containers)]
         for step in (steps.values() if resolved.job.patches else ())
     }
     for patch in resolved.job.patches:
         for target in patch.targets:
             if target not in steps:
                 message = f"the runtime has no job {quote(target)}, so this cannot apply; {suggest(target, steps)}"
-                yield Problem(Place(patch.path, (target,)), message)
+                yield Problem(Location(patch.path, (target,)), message)
                 continue
             patched = {"container": patch.pod.containers, "init container": patch.pod.init_containers}
             for (noun, containers), known in zip(patched.items(), names[target], strict=True):
                 for name in (container.name for container in containers if container.name not in known):
                     message = f"the runtime's job {quote(target)} has no {noun} {quote(name)}, so it is refused"
-                    yield Problem(Place(patch.path, (target, name)), f"{message}; {suggest(name, known)}")
+                    yield Problem(Location(patch.path, (target, name)), f"{message}; {suggest(name, known)}")
 
 
 @rule("patch-reserved-env", DENY, TRAIN_JOB)
@@ -52,7 +53,7 @@ def patch_reserved_env(job: TrainJob) -> Iterator[Problem]:
             if container.env and container.name in STEP_CONTAINERS.values():
                 home = "trainer" if container.name == NODE else f"initializer.{container.name.partition('-')[0]}"
                 message = f"Trainer refuses a patch to the env of {quote(container.name)}; use spec.{home}.env"
-                yield Problem(Place(patch.path, (*patch.targets, container.name)), message)
+                yield Problem(Location(patch.path, (*patch.targets, container.name)), message)
 
 
 @rule("patch-invalid", DENY, TRAIN_JOB)

@@ -1,19 +1,19 @@
-"""The steps that Trainer looks for in a runtime."""
+"""The steps that Trainer looks for in a runtime, and its gang."""
 
 from collections.abc import Iterator
 
 from trainguard.edits import Edit, move
 from trainguard.findings import Problem, at
-from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
-from trainguard.resources.trainer.resolved import ResolvedTrainJob
-from trainguard.resources.trainer.runtimes import LAUNCHER, NODE, STEP_CONTAINERS, STEP_LABEL, TRAINER, Runtime
-from trainguard.resources.trainer.trainjobs import TrainJob
-from trainguard.rules.formats import misspelling_of
+from trainguard.resources.kinds import NODE, RUNTIMES, TRAIN_JOB
+from trainguard.resources.runtimes import LAUNCHER, STEP_CONTAINERS, STEP_LABEL, TRAINER, Runtime
+from trainguard.resources.trainjobs import TrainJob
 from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, rule
+from trainguard.rules.wording import misspelling_of
 from trainguard.text import quote, suggest
+from trainguard.workloads.trainer import FLUX_INSTALLER
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 _SUPPORT_LABEL = "trainer.kubeflow.org/support"
-_FLUX_INSTALLER = "flux-installer"
 
 
 def trainer_label_fix(runtime: Runtime) -> str:
@@ -128,7 +128,7 @@ def env_injection_target(runtime: Runtime) -> Iterator[Problem]:
                 yield Problem(place, f"{message}, so TrainJobs are refused; correct the name")
 
 
-@rule("flux-installer-reserved", DENY, *TRAINER_RUNTIMES)
+@rule("flux-installer-reserved", DENY, *TRAINER_RUNTIMES, supersedes=("container-name-invalid",))
 def flux_installer_reserved(runtime: Runtime) -> Iterator[Problem]:
     """A Flux runtime has an init container named `flux-installer`.
 
@@ -137,9 +137,9 @@ def flux_installer_reserved(runtime: Runtime) -> Iterator[Problem]:
     Fix: Rename it.
     """
     if runtime.framework == "flux" and (step := runtime.steps_by_name.get(NODE)):
-        for container in step.spec.init_containers:
-            if container.name == _FLUX_INSTALLER:
-                message = f"Trainer adds its own {_FLUX_INSTALLER}, so TrainJobs are refused; rename this one"
+        for container in step.pod.init_containers:
+            if container.name == FLUX_INSTALLER:
+                message = f"Trainer adds its own {FLUX_INSTALLER}, so TrainJobs are refused; rename this one"
                 yield Problem(step.container_at(container, "name"), message)
 
 
@@ -156,3 +156,43 @@ def runtime_deprecated(subject: Runtime) -> Iterator[Problem]:
         runtime, place = subject.runtime, at("spec", "runtimeRef")
     if runtime.metadata.labels.get(_SUPPORT_LABEL) == "deprecated":
         yield Problem(place, f"the runtime {quote(runtime.name)} is deprecated and will be removed; use another")
+
+
+_VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
+
+
+@rule("gang-with-depends-on", WARN, *TRAINER_RUNTIMES)
+def gang_with_depends_on(runtime: Runtime) -> Iterator[Problem]:
+    """A runtime has a `podGroupPolicy` and steps that wait for each other.
+
+    The gang counts the pods of all steps, but later steps have none until earlier ones have run. If a gang
+    scheduler places these pods, nothing is scheduled.
+
+    Fix: Remove `dependsOn`, or the `podGroupPolicy`.
+    """
+    gang = runtime.spec.pod_group_policy
+    if not (gang.coscheduling or gang.volcano):
+        return
+    result = "holds back pods that the gang waits for, so none is scheduled; remove it or podGroupPolicy"
+    if step := next((step for step in runtime.steps if step.written.depends_on), None):
+        yield Problem(step.at("dependsOn"), f"dependsOn {result}")
+    elif runtime.jobset_spec.startup_policy.startup_policy_order == "InOrder" and len(runtime.steps) > 1:
+        yield Problem(runtime.jobset_at("startupPolicy"), f"InOrder {result}")
+
+
+@rule("volcano-queue-empty", DENY, ResolvedTrainJob)
+def volcano_queue_empty(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+    """Under a Volcano `podGroupPolicy`, the annotation that names the queue is empty.
+
+    Trainer refuses the TrainJob.
+
+    Fix: Name a queue, or remove the annotation.
+    """
+    if not resolved.spec.pod_group_policy.volcano:
+        return
+    patches = [patch.training_runtime_spec for patch in resolved.job.spec.runtime_patches]
+    queues = [spec.template.metadata.annotation(_VOLCANO_QUEUE) for spec in (resolved.spec, *patches)]
+    queues.append(resolved.job.spec.annotations.get(_VOLCANO_QUEUE))
+    if next((queue for queue in reversed(queues) if queue is not None), None) == "":
+        message = f"the annotation {_VOLCANO_QUEUE} is empty, so Trainer refuses the job; name a queue"
+        yield Problem(at("spec"), message)

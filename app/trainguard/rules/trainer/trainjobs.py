@@ -1,20 +1,21 @@
 """Whether a TrainJob's settings take effect in its runtime."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from trainguard.context import Context
 from trainguard.findings import Problem, at
+from trainguard.kube.pods import EnvVar
 from trainguard.resources.kinds import CLUSTER_TRAINING_RUNTIME, RUNTIMES, TRAIN_JOB
-from trainguard.resources.kube.pod_spec import EnvVar
 from trainguard.resources.references import NotFound, Unread
-from trainguard.resources.trainer.environment import RESERVED_VARIABLES, step_environment
-from trainguard.resources.trainer.resolved import ResolvedStep, ResolvedTrainJob
-from trainguard.resources.trainer.runtimes import STEP_LABEL
-from trainguard.resources.trainer.trainjobs import TrainJob
-from trainguard.rules.formats import unknown_value
+from trainguard.resources.runtimes import STEP_LABEL
+from trainguard.resources.trainjobs import TrainJob
 from trainguard.rules.registry import DENY, WARN, rule
 from trainguard.rules.trainer.runtimes import trainer_label_fix
+from trainguard.rules.wording import unknown_value
 from trainguard.text import counted, quote, whole_number
+from trainguard.workloads.trainer import RESERVED_VARIABLES
+from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 _INITIALIZER_VOLUME = "initializer"
 
@@ -152,7 +153,7 @@ def _refused_since(resolved: ResolvedTrainJob, entry: EnvVar) -> str:
 
 
 @rule("runtime-env-overridden", WARN, ResolvedTrainJob)
-def runtime_env_overridden(resolved: ResolvedTrainJob) -> Iterator[Problem]:
+def runtime_env_overridden(resolved: ResolvedTrainJob, context: Context[Any]) -> Iterator[Problem]:
     """The runtime's trainer step sets a variable that Trainer sets to something else for this TrainJob.
 
     The runtime's value is silently lost.
@@ -160,8 +161,8 @@ def runtime_env_overridden(resolved: ResolvedTrainJob) -> Iterator[Problem]:
     Fix: Remove it, and use `numNodes` and `numProcPerNode`.
     """
     step, written = resolved.trainer_step, resolved.runtime.trainer_container
-    if isinstance(step, ResolvedStep) and written:
-        for name, value in step_environment(resolved, step, 0).items():
+    if step and written:
+        for name, value in context.workload.pods_of(step).env(0).items():
             # An empty value comes from a field, such as the pod's index, and cannot be compared.
             if (own := written.variable(name)) and own != value:
                 message = f"Trainer overrides the runtime's {name}, so that value is lost; remove it there"
@@ -206,3 +207,22 @@ def resources_without_ml_policy(resolved: ResolvedTrainJob) -> Iterator[Problem]
     if resolved.trainer.resources_per_node and resolved.trainer_step and resolved.spec.ml_policy is None:
         message = "Trainer 2.3 ignores this, unlike 2.0 and 2.1, since the runtime has no mlPolicy; add one there"
         yield Problem(at("spec", "trainer", "resourcesPerNode"), message)
+
+
+_HUGGING_FACE = "hf://"
+
+
+@rule("dataset-uri-incomplete", WARN, TRAIN_JOB)
+def dataset_uri_incomplete(job: TrainJob) -> Iterator[Problem]:
+    """A dataset's `hf://` address lacks its owner or its name.
+
+    Trainer's dataset initializer needs both, and crashes on one. Another initializer image may accept it.
+
+    Fix: Write `hf://OWNER/NAME`.
+    """
+    dataset = job.spec.initializer.dataset
+    if dataset and dataset.storage_uri.startswith(_HUGGING_FACE):
+        owner, _, path = dataset.storage_uri.removeprefix(_HUGGING_FACE).partition("/")
+        if not (owner and path.partition("/")[0]):
+            message = "the dataset initializer needs an owner and a name, and crashes otherwise; write hf://OWNER/NAME"
+            yield Problem(at("spec", "initializer", "dataset", "storageUri"), message)

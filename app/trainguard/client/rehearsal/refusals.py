@@ -1,0 +1,86 @@
+"""Reading the API server's answer to a dry run. Status codes do not say who refused; the start of the message does."""
+
+import re
+
+from trainguard.client.api import ClusterError, Response, Status, entries
+from trainguard.edits import FieldPath
+from trainguard.queries.dry_run import Refusal, RejectedBy, StatusCause
+from trainguard.text import quote
+
+_FORBIDDEN = re.compile(r'pods "[^"]*" is forbidden: ')
+_NO_RIGHT = "pods is forbidden: User "
+_WEBHOOK_DOWN = re.compile(r'Internal error occurred: failed calling webhook "([^"]*)"')
+# A webhook may answer anything, even in the words of Pod validation, so it is tried first. `said` is cut off.
+_STARTS = {
+    RejectedBy.WEBHOOK: r'(?P<said>admission webhook "(?P<name>[^"]*)" denied the request:? ?)',
+    RejectedBy.POLICY: (
+        r"(?P<said>ValidatingAdmissionPolicy '(?P<name>[^']*)'( with binding '[^']*')? denied request: )"
+    ),
+    RejectedBy.VALIDATION: r'(?P<said>Pod "[^"]*" is invalid: )',
+    RejectedBy.DECODING: r'(?P<said>Pod in version "v1" cannot be handled as a Pod: )',
+    RejectedBy.SERVICE_ACCOUNT: r"error looking up service account [^/]*/(?P<name>.*?): serviceaccount .* not found",
+    RejectedBy.PRIORITY_CLASS: r"no PriorityClass with name (?P<name>.*) was found"
+    r"|the (integer|string) value of (priority|PreemptionPolicy) ",
+    RejectedBy.RUNTIME_CLASS: r'pod rejected: RuntimeClass "(?P<name>.*)" not found'
+    r"|conflict: runtimeClass\.|pod rejected: Pod('s)? Overhead ",
+    RejectedBy.LIMIT_RANGE: r"\[?((maximum|minimum) \S+ usage|\S+ max limit to request ratio) per (Container|Pod) is ",
+    RejectedBy.POD_SECURITY: r'(?P<said>violates PodSecurity "(?P<name>[^"]*)": )',
+    RejectedBy.QUOTA_NEEDS_VALUES: r"(?P<said>failed quota: (?P<name>\S+): )must specify ",
+    RejectedBy.QUOTA_EXCEEDED: r"(?P<said>exceeded quota: (?P<name>\S+), )",
+}
+# These pass by themselves, and say nothing of the job.
+_TRANSIENT = re.compile(
+    "status unknown for quota: |unable to create new content in namespace |not yet ready to handle request"
+    "|unable to CREATE .* at this time because "
+)
+_FIELD = re.compile(r"((?:spec|metadata)(?:\.\w+|\[[^\]]*\])+): (.*)", re.DOTALL)
+_FIELD_PART = re.compile(r"\[([0-9]{1,9})\]|\[([^\]]*)\]|(\w+)")
+_MAX_REMARKS = 100
+
+
+def lacks_right(response: Response) -> bool:
+    status = response.refusal()
+    return response.status == 403 and status is not None and status.message.startswith(_NO_RIGHT)
+
+
+def refusal_in(response: Response) -> Refusal | None:
+    """None if it has nothing to do with the pod. Raises ClusterError if the API server could not be asked."""
+    status = response.refusal()
+    if status is None or lacks_right(response):
+        raise response.error()
+    prefix = _FORBIDDEN.match(status.message)
+    message = status.message[prefix.end() :] if prefix else status.message
+    for refuser, start in _STARTS.items():
+        if match := re.match(start, message):
+            groups = match.groupdict("")
+            causes = _causes(status) if refuser is RejectedBy.VALIDATION else ()
+            return Refusal(refuser, message.removeprefix(groups.get("said", "")), groups.get("name", ""), causes)
+    if _TRANSIENT.match(message):
+        return None
+    if down := _WEBHOOK_DOWN.match(message):
+        # The rest of the message is its address.
+        raise ClusterError(f"the API server could not call the Pod webhook {quote(down[1])}", response.status)
+    if response.status in (401, 404):
+        raise response.error()
+    if response.status not in (400, 403, 422):
+        # The text of an internal error may quote the pod, so it must stay out of the log.
+        raise ClusterError(f"the API server answered {response.status}", response.status)
+    return Refusal(RejectedBy.UNKNOWN, message)
+
+
+def warnings_in(response: Response) -> tuple[StatusCause, ...]:
+    return tuple(map(_remark, response.warnings[:_MAX_REMARKS]))
+
+
+def _causes(status: Status) -> tuple[StatusCause, ...]:
+    causes = entries((status.details or {}).get("causes"))[:_MAX_REMARKS]
+    return tuple(StatusCause(_path(str(cause.get("field", ""))), str(cause.get("message", ""))) for cause in causes)
+
+
+def _remark(warning: str) -> StatusCause:
+    match = _FIELD.fullmatch(warning)
+    return StatusCause(_path(match[1]), match[2]) if match else StatusCause((), warning)
+
+
+def _path(field: str) -> FieldPath:
+    return tuple(int(index) if index else key or name for index, key, name in _FIELD_PART.findall(field))

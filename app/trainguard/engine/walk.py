@@ -1,0 +1,71 @@
+"""The nodes that rules read, and the one walk that calls each rule for those that exist."""
+
+from collections.abc import Sequence
+from itertools import islice, pairwise
+from typing import Any
+
+from trainguard.context import Context
+from trainguard.findings import Problem
+from trainguard.kube.pods import Container, Volume
+from trainguard.launchers.base import Launcher
+from trainguard.launchers.processes import Process
+from trainguard.resources.replicas import Replicated
+from trainguard.rules.registry import Rule, Target, rules_by_node
+from trainguard.workloads.base import PodSet, Workload
+
+# A rule stops here, so that an object with very many faults costs little more than a sound one.
+MAX_PROBLEMS = 1_000
+
+# A rule's arguments.
+Nodes = Sequence[tuple[Any, ...]]
+
+
+def _nodes(node: type | None, context: Context[Any], pod_sets: Sequence[PodSet]) -> Nodes:
+    if node is None:
+        return [(context.resource,)]
+    if node is Workload:
+        return [(context.workload,)]
+    if node is PodSet:
+        return [(pods,) for pods in pod_sets]
+    if node is Container:
+        return [(pods, container) for pods in pod_sets for container in pods.containers]
+    if node is Volume:
+        return [
+            (pods, *entry)
+            for pods in pod_sets
+            for entry in enumerate(pods.pod.volumes[: len(pods.written.pod.volumes)])
+        ]
+    if node is Process:
+        return [(process,) for process in context.processes.notable]
+    if node is Launcher:
+        return [(process, launcher) for process in context.processes.notable if (launcher := process.command.launcher)]
+    raise TypeError(f"{node} is no kind of node")
+
+
+def _pod_sets(context: Context[Any]) -> Sequence[PodSet]:
+    return context.workload.pod_sets if isinstance(context.resource, Replicated) else ()
+
+
+def rules_that_fire(target: Target, context: Context[Any], has_cluster: bool) -> list[Rule]:
+    """On most objects that is none, and this is all they cost. A pod like the one before it is not walked again."""
+    pod_sets = _pod_sets(context)
+    distinct = [*pod_sets[:1], *(pods for before, pods in pairwise(pod_sets) if not pods.is_like(before))]
+    firing: list[Rule] = []
+    for node, rules in rules_by_node(target, has_cluster).items():
+        try:
+            for arguments in _nodes(node, context, distinct):
+                with_context = (*arguments, context)
+                for rule in rules:
+                    if next(rule.check(*(with_context if rule.takes_context else arguments)), None):
+                        firing.append(rule)
+                        rules = [other for other in rules if other is not rule]
+        except Exception:
+            # Running them one by one shows which has the bug.
+            firing += rules
+    return firing
+
+
+def problems_of(rule: Rule, context: Context[Any]) -> list[Problem]:
+    extra = (context,) if rule.takes_context else ()
+    nodes = _nodes(rule.node, context, _pod_sets(context))
+    return list(islice((problem for node in nodes for problem in rule.check(*node, *extra)), MAX_PROBLEMS))

@@ -1,0 +1,1 @@
+"""What all kinds share: metadata, pods, quantities, selectors, merging and decoding."""

@@ -1,0 +1,214 @@
+"""One level of `sh -c`: the programs that a script starts, with their arguments and variables."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from trainguard.launchers.programs import SHELLS, Invocation, unwrap
+from trainguard.launchers.shell_structure import Script, SimpleCommand
+from trainguard.launchers.shell_tokens import Text, Word, literal
+from trainguard.launchers.shell_variables import ShellVariables, has_braces
+from trainguard.launchers.values import UNKNOWN, Budget, UnreadableError, is_known
+
+_OPTION = re.compile(r"[-+][A-Za-z]+|--(?:login|noprofile|norc|posix|verbose)")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*+)(=|\+=|\[)", re.ASCII)
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_NUMBERED_PARAMETER = re.compile(r"\$\{?[#!]?[0-9]|BASH_ARG|\$\{[@*]:")
+_ALL_ARGUMENTS = re.compile(r"\$\{?[@*#]|\b(?:getopts|eval|source)\b|(?<![^\s;&|])\.\s|\bfor\s+\w+\s*(?:;|\n|do\b)")
+# They set the variables that they name, in ways that are not followed.
+_SETTERS = frozenset({"read", "declare", "typeset", "local", "readonly", "let", "getopts", "mapfile", "readarray"})
+_LOOPS = ("for", "select")
+# They run unseen code in the shell itself.
+_INCLUDERS = frozenset({"source", ".", "eval", "alias", "builtin"})
+# Scripts that only choose a Python installation.
+_ACTIVATORS = ("/activate", "/conda.sh")
+
+
+class ShellCall:
+    """`sh -c SCRIPT NAME ARGUMENT...`"""
+
+    def __init__(self, invocation: Invocation, position: int) -> None:
+        self.invocation = invocation
+        words = invocation.words
+        # Of the script, in the container's command and args.
+        self.position = (invocation.start or 0) + position
+        self.script = words[position] if position < len(words) else None
+        self.arguments = words[position + 1 :]
+
+    @cached_property
+    def lost_arguments(self) -> Sequence[str]:
+        """The words after the script that it visibly never reads."""
+        script = self.script or ""
+        if not self.arguments or not is_known(script) or _NUMBERED_PARAMETER.search(script):
+            return ()
+        name = self.arguments[0]
+        if _ALL_ARGUMENTS.search(script):
+            # The first is $0, which "$@" leaves out.
+            return [name] if re.match(r"--?\w|.*\.py$", name) else ()
+        is_placeholder = name in ("", "-", "--", "_", self.invocation.words[0], *SHELLS)
+        return [word for word in self.arguments[is_placeholder:] if word.strip()]
+
+
+def shell_call(invocation: Invocation) -> ShellCall | None:
+    if invocation.program not in SHELLS:
+        return None
+    words, position, has_script = invocation.words, 1, False
+    while position < len(words) and _OPTION.fullmatch(option := words[position]):
+        is_short = not option.startswith("--")
+        has_script |= is_short and "c" in option
+        position += 1 + is_short * option.lower().count("o")
+    position += position < len(words) and words[position] in ("-", "--")
+    is_unknown_option = position < len(words) and words[position].startswith("--")
+    return ShellCall(invocation, position) if has_script and not is_unknown_option else None
+
+
+def run(call: ShellCall, script: Script, budget: Budget) -> list[Invocation]:
+    shell = call.invocation
+    variables = ShellVariables(shell.variables, call.arguments or shell.words[:1], shell.program != "zsh", budget)
+    return list(_Shell(script, variables).invocations())
+
+
+class _Assignment(NamedTuple):
+    name: str
+    value: Word
+
+
+def _assignment(word: Word) -> _Assignment | None:
+    first = word[0]
+    if not isinstance(first, Text) or first.is_quoted or not (match := _ASSIGNMENT.match(first.text)):
+        return None
+    rest = first.text[match.end() :] if match[2] == "=" else UNKNOWN
+    return _Assignment(match[1], (Text(rest, False), *word[1:]))
+
+
+class _Shell:
+    def __init__(self, script: Script, variables: ShellVariables) -> None:
+        self.script = script
+        self.variables = variables
+        # A branch may have ended the script, or may wait for ever.
+        self.may_have_stopped = False
+        # What was assigned after `&&` is sure only for the rest of that statement.
+        self.provisional: set[str] = set()
+
+    def invocations(self) -> Iterator[Invocation]:
+        statement = 0
+        for command in self.script.commands:
+            self.variables.budget.spend(len(command.words))
+            self.variables.unset.clear()
+            if command.statement != statement:
+                statement = command.statement
+                while self.provisional:
+                    self.variables.assign(self.provisional.pop(), UNKNOWN)
+            if invocation := self._run(command):
+                yield unwrap(invocation)
+                if self._ends_script(command, invocation):
+                    return
+
+    def _run(self, command: SimpleCommand) -> Invocation | None:
+        assignments: list[_Assignment] = []
+        for word in command.words:
+            if (assignment := _assignment(word)) is None:
+                break
+            assignments.append(assignment)
+        rest = command.words[len(assignments) :]
+        if rest and literal(rest[0]) == "export":
+            self._export(command, rest[1:])
+            return None
+        words = [field for word in rest for field in self.variables.fields(word)]
+        if not words:
+            for name, value in assignments:
+                self._assign(command, name, self.variables.text(value))
+            return None
+        unset = frozenset(self.variables.unset)
+        own = self._own_variables(assignments)
+        self.variables.budget.spend(0, 8 * len(self.variables.exported.values) if own or words[0] == "env" else 0)
+        is_conditional = command.is_conditional or self.may_have_stopped
+        variables = self.variables.exported.changed(own)
+        if words[0] in self.script.functions:
+            words = [UNKNOWN]
+        if self._run_builtin(command, words):
+            return None
+        return Invocation(words, variables, None, is_conditional, command.statement, unset)
+
+    def _own_variables(self, assignments: Sequence[_Assignment]) -> dict[str, str]:
+        """Those written before a program. Shells differ on whether one sees another."""
+        own: dict[str, str] = {}
+        for name, value in assignments:
+            sees_another = any(part[0] in own for part in value if not isinstance(part, Text))
+            own[name] = UNKNOWN if sees_another else self.variables.text(value)
+        return own
+
+    def _assign(self, command: SimpleCommand, name: str, value: str, exports: bool = False) -> None:
+        if command.is_conditional or command.is_in_subshell:
+            self.variables.unset.clear()
+            value = UNKNOWN
+        elif command.follows:
+            self.provisional.add(name)
+        self.variables.assign(name, value, exports)
+
+    def _export(self, command: SimpleCommand, words: Sequence[Word]) -> None:
+        # Every word is expanded before any is assigned.
+        values: list[tuple[str, str | None, set[str]]] = []
+        for word in words:
+            self.variables.unset = set()
+            name, equals, value = self.variables.text(word).partition("=")
+            if not _NAME.fullmatch(name):
+                self.variables.forget()
+                return
+            value = UNKNOWN if has_braces(word) else value
+            values.append((name, value if equals else None, self.variables.unset))
+        for name, written, unset in values:
+            self.variables.unset = unset
+            current = self.variables.get(name) if written is None else written
+            self._assign(command, name, UNKNOWN if current is None else current, exports=True)
+
+    def _run_builtin(self, command: SimpleCommand, words: Sequence[str]) -> bool:
+        """Whether the command does nothing but change the shell's own state."""
+        program, arguments = words[0], words[1:]
+        if program == "unset" and command.is_sure and all(map(_NAME.fullmatch, arguments)):
+            for name in arguments:
+                self.variables.remove(name)
+            return True
+        if program in (*_SETTERS, *_LOOPS, "unset") or (program == "printf" and arguments[:1] == ["-v"]):
+            for argument in arguments[:1] if program in _LOOPS else arguments:
+                if argument.startswith(UNKNOWN) and program != "printf":
+                    self.variables.forget()
+                elif match := _NAME.match(argument):
+                    self.variables.assign(match[0], UNKNOWN)
+            return True
+        if program == "shift" or (program == "set" and _sets_arguments(arguments)):
+            self.variables.arguments = None
+            return True
+        if program in ("source", ".") and arguments and f"/{arguments[0]}".endswith(_ACTIVATORS):
+            return True
+        if program == "conda" and arguments[:1] == ["activate"]:
+            return True
+        if program == "alias":
+            raise UnreadableError
+        if program in (*_INCLUDERS, "export") or (program.startswith(UNKNOWN) and "/" not in program):
+            self.variables.forget()
+        return False
+
+    def _ends_script(self, command: SimpleCommand, invocation: Invocation) -> bool:
+        program, arguments = invocation.program, invocation.words[1:]
+        leaves = program in ("exit", "return") or (program == "exec" and bool(arguments))
+        if leaves and command.is_sure:
+            return True
+        # A pod that leaves with a failure does not make the job work.
+        fails = program == "exit" and (bool(re.fullmatch("[1-9][0-9]?", arguments[0])) if arguments else False)
+        fails |= program == "exit" and not arguments and command.follows == "||"
+        waits = program in ("sshd", "tail", "wait") or (program == "sleep" and not _is_brief(arguments))
+        self.may_have_stopped |= (leaves and not fails) or (waits and command.is_conditional)
+        return False
+
+
+def _sets_arguments(arguments: Sequence[str]) -> bool:
+    return any(
+        not _OPTION.fullmatch(word) and not before.endswith("o")
+        for before, word in zip(["", *arguments], arguments, strict=False)
+    )
+
+
+def _is_brief(sleep_arguments: Sequence[str]) -> bool:
+    return bool(re.fullmatch(r"[0-9.]{1,3}s?", "".join(sleep_arguments)))

@@ -1,0 +1,223 @@
+"""A script's words and operators, in one pass. Comments, redirections and here-documents are left out."""
+
+import re
+from typing import NamedTuple
+
+from trainguard.launchers.values import UNKNOWN, Budget, UnreadableError
+
+_MAX_DEPTH = 20
+_BLANKS = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*+)?")
+_REDIRECTION = re.compile(r"(?:[0-9]{1,9}|&)?(<<<|<<-?|>>|<[&>]?|>[&|]?)(?!\()")
+_OPERATOR = re.compile(r"&&|\|[|&]?|;[;&]{0,2}|[&()\n]")
+_UNQUOTED = re.compile(r"""[^ \t\n;&|()<>'"\\$`]++""")
+_IN_QUOTES = re.compile(r'(?:[^"\\$`]++|\\.)++', re.DOTALL)
+_ESCAPE_IN_QUOTES = re.compile(r'\\(?:([$`"\\])|\n)')
+_IN_BRACES = re.compile(r"""(?:[^}'"\\$`]++|\\.)++""", re.DOTALL)
+_PARAMETER = re.compile(r"\$(?:([A-Za-z_]\w*+|[0-9@*#?$!-])|\{(\w++|[@*])(?:\}|(?=(:?[-=?]))))", re.ASCII)
+_UNREAD = re.compile(r"`(?:[^`\\]++|\\.)*+`|\$'(?:[^'\\]++|\\.)*+'|\$\[[^\]]*+\]", re.DOTALL)
+_BRACKET = re.compile(r"[()]")
+_ARITHMETIC_ASSIGNMENT = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--")
+
+
+class Text(NamedTuple):
+    text: str
+    is_quoted: bool
+
+
+class Parameter(NamedTuple):
+    name: str
+    is_quoted: bool
+    # As in `${NAME:-other}`.
+    has_fallback: bool = False
+
+
+class Substitution(NamedTuple):
+    """A command's output, arithmetic, or any other expansion whose result is unknown."""
+
+    may_assign: bool = False
+
+
+Part = Text | Parameter | Substitution
+Word = tuple[Part, ...]
+Token = Word | str
+
+
+def literal(word: Word) -> str:
+    """The word if it has no quotes or expansions, as a keyword must. Otherwise empty."""
+    part = word[0]
+    return part.text if len(word) == 1 and isinstance(part, Text) and not part.is_quoted else ""
+
+
+def tokenize(script: str, budget: Budget) -> list[Token]:
+    budget.spend(0, len(script))
+    return _Lexer(script, budget).tokens(depth=0)
+
+
+class _Lexer:
+    def __init__(self, script: str, budget: Budget) -> None:
+        self.script = script
+        self.budget = budget
+        self.position = 0
+        # Each one's last line, and whether tabs may come before it.
+        self.here_documents: list[tuple[str, bool]] = []
+
+    def tokens(self, depth: int) -> list[Token]:
+        """To the end of the script or, in a substitution, to the bracket that closes it."""
+        tokens: list[Token] = []
+        brackets = 0
+        while self._take(_BLANKS) and self.position < len(self.script):
+            self.budget.spend()
+            if redirection := self._take(_REDIRECTION):
+                self._redirect(redirection[1], depth)
+            elif self._skip("(("):
+                tokens.append((self._arithmetic(),))
+            elif operator := self._take(_OPERATOR):
+                brackets += (operator[0] == "(") - (operator[0] == ")")
+                if depth and brackets < 0:
+                    return tokens
+                if operator[0] == "\n":
+                    self._skip_here_documents()
+                tokens.append(operator[0])
+            elif word := self._word(depth):
+                if depth and literal(word) == "case":  # its patterns have brackets that do not pair
+                    raise UnreadableError
+                tokens.append(word)
+            else:
+                raise UnreadableError
+        if depth:
+            raise UnreadableError
+        return tokens
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self.script, self.position):
+            self.position = match.end()
+        return match
+
+    def _skip(self, text: str) -> bool:
+        if found := self.script.startswith(text, self.position):
+            self.position += len(text)
+        return found
+
+    def _until(self, closer: str) -> str:
+        start, end = self.position, self.script.find(closer, self.position)
+        if end < 0:
+            raise UnreadableError
+        self.position = end + 1
+        return self.script[start:end]
+
+    def _word(self, depth: int) -> Word:
+        parts: list[Part] = []
+        while True:
+            if text := self._take(_UNQUOTED):
+                parts.append(Text(text[0], False))
+                if text[0].endswith("=") and self._skip("("):  # an array
+                    parts.append(self._commands(depth))
+            elif self._skip("'"):
+                parts.append(Text(self._until("'"), True))
+            elif self._skip('"'):
+                parts += self._double_quoted(depth)
+            elif self._skip("\\"):
+                if not self._skip("\n"):
+                    parts.append(Text(self.script[self.position : self.position + 1] or UNKNOWN, True))
+                    self.position += 1
+            elif self._skip("<(") or self._skip(">("):
+                parts.append(self._commands(depth))
+            elif self.script.startswith(("$", "`"), self.position):
+                parts.append(self._expansion(depth, is_quoted=False))
+            else:
+                return tuple(parts)
+            self.budget.spend(len(parts) != 1 or not text)
+
+    def _double_quoted(self, depth: int) -> list[Part]:
+        parts: list[Part] = []
+        while not self._skip('"'):
+            if text := self._take(_IN_QUOTES):
+                self.budget.spend(1, 32 * text[0].count("\\"))
+                parts.append(Text(_ESCAPE_IN_QUOTES.sub(r"\1", text[0]), True))
+            else:
+                parts.append(self._expansion(depth, is_quoted=True))
+        return parts or [Text("", True)]
+
+    def _expansion(self, depth: int, is_quoted: bool) -> Part:
+        self.budget.spend()
+        if depth > _MAX_DEPTH:
+            raise UnreadableError
+        if parameter := self._take(_PARAMETER):
+            if parameter[3]:
+                self._skip_braces(depth + 1, is_quoted)
+            return Parameter(parameter[1] or parameter[2], is_quoted, bool(parameter[3]))
+        if self._skip("$(("):
+            return self._arithmetic()
+        if self._skip("$("):
+            return self._commands(depth)
+        if self._skip("${"):
+            self._skip_braces(depth + 1, is_quoted)
+            return Substitution()
+        if self.script.startswith(("`", "$[") if is_quoted else ("`", "$[", "$'"), self.position):
+            if self._take(_UNREAD):
+                return Substitution()
+        elif self._skip("$"):
+            # To bash, and not to sh, `$"` begins text for translation.
+            return Substitution() if not is_quoted and self.script.startswith('"', self.position) else Text("$", True)
+        raise UnreadableError
+
+    def _commands(self, depth: int) -> Substitution:
+        if depth > _MAX_DEPTH:
+            raise UnreadableError
+        self.tokens(depth + 1)
+        return Substitution()
+
+    def _arithmetic(self) -> Substitution:
+        start, open_brackets = self.position, 2
+        for bracket in _BRACKET.finditer(self.script, start):
+            self.budget.spend()
+            open_brackets += 1 if bracket[0] == "(" else -1
+            if not open_brackets:
+                self.position = bracket.end()
+                return Substitution(bool(_ARITHMETIC_ASSIGNMENT.search(self.script, start, self.position)))
+        raise UnreadableError
+
+    def _skip_braces(self, depth: int, is_quoted: bool) -> None:
+        while not self._skip("}"):
+            self.budget.spend()
+            if self._skip('"'):
+                self._double_quoted(depth)
+            elif self._skip("'"):
+                if is_quoted:  # shells differ on whether this quotes
+                    raise UnreadableError
+                self._until("'")
+            elif not self._take(_IN_BRACES):
+                self._expansion(depth, is_quoted)
+
+    def _redirect(self, operator: str, depth: int) -> None:
+        self._take(_BLANKS)
+        target = self._word(depth)
+        if not target:
+            raise UnreadableError
+        if operator in ("<<", "<<-"):
+            texts = [part.text for part in target if isinstance(part, Text)]
+            if len(texts) < len(target) or not any(texts):
+                raise UnreadableError
+            self.here_documents.append(("".join(texts), operator == "<<-"))
+
+    def _skip_here_documents(self) -> None:
+        for last_line, strips_tabs in self.here_documents:
+            line = None
+            while line != last_line and self.position < len(self.script):
+                self.budget.spend()
+                line = self._next_line_with(last_line)
+                line = line.lstrip("\t") if strips_tabs else line
+        self.here_documents.clear()
+
+    def _next_line_with(self, text: str) -> str:
+        script = self.script
+        found = script.find(text, self.position)
+        if found < 0:
+            self.position = len(script)
+            return ""
+        start, end = script.rfind("\n", 0, found) + 1, script.find("\n", found)
+        if script.endswith("\\\n", 0, start):  # it may continue the line before
+            raise UnreadableError
+        end = len(script) if end < 0 else end
+        self.position = end + 1
+        return script[start:end]

@@ -1,0 +1,1 @@
+"""What a controller will make of a job. It reads the same pods as the rules do."""

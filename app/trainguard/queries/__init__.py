@@ -1,0 +1,1 @@
+"""What the engine asks of a cluster. It yields queries, its caller answers them, and rules get plain values."""

@@ -1,1 +1,0 @@
-"""What is asked of the cluster, and what it answers."""

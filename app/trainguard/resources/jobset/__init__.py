@@ -1,1 +1,0 @@
-"""A JobSet, alone or inside a runtime."""

@@ -1,1 +1,0 @@
-"""What all kinds share: metadata, pod specs, quantities, merging and decoding."""

@@ -1,1 +1,0 @@
-"""TFJob and its siblings: roles, what ends the job, its variables, and /scale."""

@@ -1,1 +1,0 @@
-"""What runs in a workload's pods: each container's command, with the variables that its controller adds."""

@@ -1,1 +1,0 @@
-"""Runtimes, TrainJobs, and the two resolved together."""

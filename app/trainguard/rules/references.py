@@ -1,0 +1,225 @@
+"""Objects that a job names, and that its namespace lacks or that cannot serve it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from trainguard.context import Context
+from trainguard.edits import FieldPath
+from trainguard.findings import Location, Problem, at
+from trainguard.kube.pods import LocalReference, PodSpec, VolumeSource
+from trainguard.kube.requests import Pod
+from trainguard.kube.selectors import HOSTNAME, pod_affinity
+from trainguard.kube.views import field_at
+from trainguard.queries.base import Get, Query, Readable
+from trainguard.queries.kinds import CLAIMS, CONFIG_MAPS, LOCAL_QUEUES, SECRETS, Claim
+from trainguard.resources.jobsets import JobSet
+from trainguard.resources.kinds import MULTIKUEUE
+from trainguard.resources.references import NotFound
+from trainguard.rules.registry import POD_MAKERS, WARN, rule
+from trainguard.rules.scheduling.nodes import node_queries
+from trainguard.rules.wording import did_you_mean
+from trainguard.scheduling.nodes import union
+from trainguard.text import quote
+from trainguard.workloads.base import QUEUE_LABEL, PodSet, Workload
+
+# Each missing one costs the server a request.
+_MAX_OBJECTS = 64
+_IN_EVERY_NAMESPACE = "kube-root-ca.crt"
+
+
+class _Use(NamedTuple):
+    query: Get[Any]
+    place: Location
+    pods: PodSet
+
+
+def _uses(context: Context[Any]) -> list[_Use]:
+    """Without the optional ones, and those that a controller creates."""
+    uses, job, namespace = [], context.resource, context.namespace
+    supplied: set[Get[Any]] = {Get(CONFIG_MAPS, namespace, _IN_EVERY_NAMESPACE)}
+    if isinstance(job, JobSet):
+        supplied |= {Get(CLAIMS, namespace, f"{template}-{job.name}") for template in job.claim_names}
+    for pods in context.pod_sets_to_check:
+        for kind, name, path in _named_in(pods.pod):
+            if field_at(pods.template.spec, path) != name:
+                supplied.add(Get(kind, namespace, name))
+            elif name:
+                uses.append(_Use(Get(kind, namespace, name), pods.spec_at(*path), pods))
+    wanted = set(list(dict.fromkeys(use.query for use in uses if use.query not in supplied))[:_MAX_OBJECTS])
+    return [use for use in uses if use.query in wanted]
+
+
+def _named_in(pod: PodSpec) -> Iterator[tuple[Readable[Any], str, FieldPath]]:
+    mounted = set()
+    for section, containers in (("containers", pod.containers), ("initContainers", pod.init_containers)):
+        for i, container in enumerate(containers):
+            mounted |= {mount.name for mount in container.volume_mounts}
+            for j, entry in enumerate(container.env):
+                if source := entry.value_from:
+                    path = (section, i, "env", j, "valueFrom")
+                    yield from _needed(SECRETS, source.secret_key_ref, *path, "secretKeyRef", "name")
+                    yield from _needed(CONFIG_MAPS, source.config_map_key_ref, *path, "configMapKeyRef", "name")
+            for j, whole in enumerate(container.env_from):
+                yield from _needed(SECRETS, whole.secret_ref, section, i, "envFrom", j, "secretRef", "name")
+                yield from _needed(CONFIG_MAPS, whole.config_map_ref, section, i, "envFrom", j, "configMapRef", "name")
+    for i, volume in enumerate(pod.volumes):
+        # The scheduler waits for every claim, and the kubelet only for the volumes that are mounted.
+        yield from _needed(CLAIMS, volume.persistent_volume_claim, "volumes", i, "persistentVolumeClaim", "claimName")
+        if volume.name in mounted:
+            yield from _needed(SECRETS, volume.secret, "volumes", i, "secret", "secretName")
+            yield from _needed(CONFIG_MAPS, volume.config_map, "volumes", i, "configMap", "name")
+            for j, part in enumerate(volume.projected.sources if volume.projected else ()):
+                yield from _needed(SECRETS, part.secret, "volumes", i, "projected", "sources", j, "secret", "name")
+                yield from _needed(
+                    CONFIG_MAPS, part.config_map, "volumes", i, "projected", "sources", j, "configMap", "name"
+                )
+    for i, secret in enumerate(pod.image_pull_secrets):
+        yield from _needed(SECRETS, secret, "imagePullSecrets", i, "name")
+
+
+def _needed(
+    kind: Readable[Any], reference: LocalReference | VolumeSource | None, *path: str | int
+) -> Iterator[tuple[Readable[Any], str, FieldPath]]:
+    if reference and reference.optional is not True:
+        yield kind, field_at(reference, path[-1:]), path
+
+
+def _first_uses(kind: Readable[Any], context: Context[Any]) -> dict[Get[Any], Location]:
+    first: dict[Get[Any], Location] = {}
+    for use in context.derived(_uses):
+        if use.query.kind is kind:
+            first.setdefault(use.query, use.place)
+    return first
+
+
+def _absence(noun: str, query: Get[Any], missing: NotFound, effect: str) -> str:
+    fix = did_you_mean(query.name, missing.others) or "create it, or correct the name"
+    return f"the namespace has no {noun} {quote(query.name)}, so {effect}; {fix}"
+
+
+@rule("claim-missing", WARN, *POD_MAKERS, node=Workload, queries=partial(_first_uses, CLAIMS))
+def claim_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+    """A volume names a PersistentVolumeClaim that the namespace lacks, or that is being deleted.
+
+    The pods are created, and stay Pending until the claim exists.
+
+    Fix: Create the claim, or correct its name.
+    """
+    for query, place in _first_uses(CLAIMS, context).items():
+        answer = context.results.get(query)
+        if isinstance(answer, NotFound):
+            yield Problem(place, _absence("claim", query, answer, "the pods stay Pending"))
+        elif isinstance(answer, Claim) and answer.is_being_deleted:
+            yield Problem(
+                place, f"the claim {quote(query.name)} is being deleted, so the pods stay Pending; use another"
+            )
+
+
+@rule("secret-missing", WARN, *POD_MAKERS, node=Workload, queries=partial(_first_uses, SECRETS))
+def secret_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+    """A pod needs a Secret that the namespace lacks.
+
+    Its containers do not start until the Secret exists. Only commands tell this, from the Secrets' metadata. The
+    webhook never reads Secrets.
+
+    Fix: Create the Secret, correct its name, or mark it `optional`.
+    """
+    for query, place in _first_uses(SECRETS, context).items():
+        if isinstance(answer := context.results.get(query), NotFound):
+            effect = "a private image cannot be pulled" if "imagePullSecrets" in place.path else "the pods cannot start"
+            yield Problem(place, _absence("Secret", query, answer, effect))
+
+
+@rule("config-map-missing", WARN, *POD_MAKERS, node=Workload, queries=partial(_first_uses, CONFIG_MAPS))
+def config_map_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+    """A pod needs a ConfigMap that the namespace lacks.
+
+    Its containers do not start until the ConfigMap exists. Only commands tell this, from the ConfigMaps' metadata.
+
+    Fix: Create the ConfigMap, correct its name, or mark it `optional`.
+    """
+    for query, place in _first_uses(CONFIG_MAPS, context).items():
+        if isinstance(answer := context.results.get(query), NotFound):
+            yield Problem(place, _absence("ConfigMap", query, answer, "the pods cannot start"))
+
+
+def _queue_queries(context: Context[Any]) -> list[Get[Any]]:
+    job = context.workload.resource
+    name = job.metadata.labels.get(QUEUE_LABEL)
+    if not name or (context.old and context.old.metadata.labels.get(QUEUE_LABEL) == name):
+        return []
+    # A job for another cluster still waits in this one's queue.
+    is_waiting = context.pod_sets_to_check or (context.namespace and job.managed_by == MULTIKUEUE)
+    return [Get(LOCAL_QUEUES, context.namespace, name)] if is_waiting else []
+
+
+@rule("queue-missing", WARN, *POD_MAKERS, node=Workload, queries=_queue_queries)
+def queue_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+    """The job names a Kueue LocalQueue that the namespace lacks.
+
+    Kueue keeps the job suspended, and says why only on its Workload. Where Kueue is not installed, this is quiet.
+
+    Fix: Name one of the namespace's queues, which `kubectl get localqueues` lists.
+    """
+    for query in _queue_queries(context):
+        if isinstance(answer := context.results.get(query), NotFound):
+            message = _absence("LocalQueue", query, answer, "the job stays suspended")
+            yield Problem(at("metadata", "labels", QUEUE_LABEL), message)
+
+
+# Such a volume belongs to one Node, so the scheduler itself keeps its pods together.
+_NODE_LOCAL_PROVISIONER = re.compile("local|hostpath|lvm")
+
+
+def _sharing_queries(context: Context[Any]) -> list[Query[Any]]:
+    claims = _first_uses(CLAIMS, context)
+    return [*claims, *node_queries(context)] if claims else []
+
+
+@rule("claim-not-shareable", WARN, *POD_MAKERS, node=Workload, queries=_sharing_queries)
+def claim_not_shareable(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+    """Pods that run at once share a ReadWriteOnce or ReadWriteOncePod claim.
+
+    The first attaches to one Node, which the scheduler ignores, so pods on other Nodes hang in ContainerCreating. The
+    second serves one pod. ReadWriteOnce is quiet if something keeps the pods on one Node.
+
+    Fix: Use a ReadWriteMany claim, or keep the pods on one Node.
+    """
+    users: dict[Get[Any], dict[PodSet, Location]] = defaultdict(dict)
+    for query, place, pods in context.derived(_uses):
+        if query.kind is CLAIMS:
+            users[query].setdefault(pods, place)
+    gangs = workload.gangs if users else []
+    for query, places in users.items():
+        claim = context.results.get(query)
+        if not isinstance(claim, Claim):
+            continue
+        for gang in gangs:
+            sharing = {pods: count for pods, count in gang.counts.items() if pods in places}
+            if (count := sum(sharing.values())) > 1 and (fault := _fault(claim, sharing, workload, context)):
+                message = f"{count:,} pods share the claim {quote(query.name)}, {fault}; use ReadWriteMany"
+                yield Problem(places[next(iter(sharing))], message)
+                break
+
+
+def _fault(claim: Claim, sharing: Mapping[PodSet, int], workload: Workload, context: Context[Any]) -> str | None:
+    if "ReadWriteOncePod" in claim.access_modes:
+        return "which is ReadWriteOncePod, so only one starts"
+    if claim.access_modes != {"ReadWriteOnce"} or _NODE_LOCAL_PROVISIONER.search(claim.provisioner):
+        return None
+    placements, known = context.placements, context.pods
+    if placements and union(placements[pods].fitting for pods in sharing).bit_count() <= 1:
+        return None
+    if _stay_together([(known[pods], count) for pods, count in sharing.items()]):
+        return None
+    return "which is ReadWriteOnce, so those on a second Node hang"
+
+
+def _stay_together(sharing: Sequence[tuple[Pod, int]]) -> bool:
+    """By naming one Node, or by an affinity that all but one of them have."""
+    homes = {pod.spec.node_name or pod.spec.node_selector.get(HOSTNAME) for pod, _ in sharing}
+    loose = [n for pod, n in sharing if all(term.topology_key != HOSTNAME for term in pod_affinity(pod.spec).required)]
+    return (len(homes) == 1 and None not in homes) or sum(loose) <= 1

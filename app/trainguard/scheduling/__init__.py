@@ -1,0 +1,1 @@
+"""Whether pods can ever run: the arithmetic of Nodes, quotas and queues."""

@@ -1,0 +1,1 @@
+"""A real control plane and real servers on loopback, for the tests, the benchmarks and the demo."""
