@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from harness.apiserver import Cluster
-from harness.deploying import MANIFESTS
+from harness.deploying import shell
 from harness.furnishing import add, catch_up, named, node
 from harness.installation import Installation
 from harness.processes import wait_for
@@ -22,7 +22,7 @@ def sandbox():
     """Yields the installation and its running replica. Leaving ends every process and removes every file."""
     with tempfile.TemporaryDirectory(prefix="trainguard-demo-") as folder, Cluster(Path(folder)) as cluster:
         installation = Installation(cluster)
-        cluster.kubectl("apply", "-k", MANIFESTS / "rehearsal")
+        shell(cluster, "sh manifests/rehearsal.sh")
         _serve_kinds(cluster)
         for number in range(3):
             add(cluster, node(f"gpu-{number}", cpu=96, memory="1Ti", gpu=8))

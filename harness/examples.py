@@ -14,7 +14,7 @@ _FOLDER = DATA / "rule_examples"
 BASES = yaml.safe_load((_FOLDER / "bases.yaml").read_text())
 EXAMPLES = [
     (rule, example)
-    for path in sorted(_FOLDER.glob("*.yaml"), key=lambda path: (path.stem != "pages", path))
+    for path in sorted(_FOLDER.glob("*.yaml"), key=lambda path: (not path.stem.startswith("pages"), path))
     if path.stem != "bases"
     for rule, examples in yaml.safe_load(path.read_text()).items()
     for example in examples

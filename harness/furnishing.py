@@ -13,8 +13,9 @@ from harness.processes import wait_for
 from harness.rehearsing import pod_policy
 from trainguard.cli.cluster_access import ClusterAccess
 from trainguard.client.api import Api
-from trainguard.engine import admit
+from trainguard.engine.admission import admitting
 from trainguard.policy import Policy
+from trainguard.queries.base import run
 
 KUEUE = "kueue.x-k8s.io"
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -121,9 +122,12 @@ def consulted(kubeconfig, manifests, namespace, rehearse=False, runtime=None, ol
     """Each manifest's findings, as in one run of a command."""
     with click.Context(click.Command("check")):
         ask, fetched = ClusterAccess(Api.from_kubeconfig(kubeconfig), rehearse).ask, json.dumps(runtime).encode()
-        verdicts = [
-            admit(kind_of(m), m, Policy(), lambda _: fetched, old, namespace, ask=ask).verdict for m in manifests
-        ]
+
+        def answer(queries):
+            others = [query for query in queries if query.source != "read"]
+            return dict.fromkeys(queries, fetched) | dict.fromkeys(others) | ask(others)
+
+        verdicts = [run(admitting(kind_of(m), m, Policy(), True, old, namespace), answer).verdict for m in manifests]
     assert not [failure for verdict in verdicts for failure in verdict.failures]
     return [verdict.findings for verdict in verdicts]
 

@@ -1,11 +1,15 @@
 """What rules and mutations report, and where."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from trainguard.edits import Edit, FieldPath
-from trainguard.text import plain, shorten
+from trainguard.text import plain, quote, shorten
+
+_MAX_ROLES_NAMED = 5
 
 
 class Severity(StrEnum):
@@ -100,3 +104,40 @@ class Finding:
 def field_name(path: FieldPath) -> str:
     parts = (f"[{part}]" if isinstance(part, int) else f".{plain(part)}" for part in path)
     return "".join(parts).removeprefix(".")
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """For people: denials first, and one fault in several roles or steps as one finding that names them all."""
+    groups: dict[object, dict[str, Finding]] = {}
+    for position, finding in enumerate(
+        sorted(findings, key=lambda f: not (f.would_deny or f.severity is Severity.DENY))
+    ):
+        role = _role_of(finding)
+        last_name = next((part for part in reversed(finding.path) if isinstance(part, str) and part != role), "")
+        key = (finding.rule, finding.severity, last_name, _without_step(finding.message, role))
+        is_twin = role and role not in groups.get(key, ())
+        groups.setdefault(key if is_twin else position, {})[role] = finding
+    return [_naming_all(group) for group in groups.values()]
+
+
+def _role_of(finding: Finding) -> str:
+    match finding.path:
+        case ("spec", str(field), str(role), *_) if field.endswith("ReplicaSpecs"):
+            return role
+    # A place outside any role has the names in its path for its owners.
+    return finding.owners[0] if finding.owners and finding.owners[0] not in finding.path else ""
+
+
+def _without_step(message: str, step: str) -> str:
+    return message.replace(f"in step {quote(step)}, ", "", 1)
+
+
+def _naming_all(by_role: dict[str, Finding]) -> Finding:
+    (role, first), *others = by_role.items()
+    if not others:
+        return first
+    names = [plain(name) for name in islice(by_role, _MAX_ROLES_NAMED)]
+    last = f"{len(by_role) - len(names)} more" if len(by_role) > len(names) else names.pop()
+    roles = f" (in {', '.join(names)} and {last})"
+    message, redacted = (text and _without_step(text, role) + roles for text in (first.message, first.redacted))
+    return replace(first, message=message, redacted=redacted)

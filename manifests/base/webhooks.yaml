@@ -134,11 +134,6 @@ webhooks:
           type(specs[0]) != map || specs[0].exists(key, key == 'runPolicy' && type(specs[0][key]) == map
           ? specs[0][key].exists(field, field != 'suspend' && specs[0][key][?field] != specs[1][?key][?field])
           : key != 'suspend' && specs[0][?key] != specs[1][?key]))
-      # Its TrainJob was judged already.
-      - name: not-of-a-trainjob
-        expression: >-
-          !object.metadata.?ownerReferences.orValue([]).exists(owner,
-          owner.kind == 'TrainJob' && owner.apiVersion.startsWith('trainer.kubeflow.org/'))
     rules:
       - apiGroups: [jobset.x-k8s.io]
         apiVersions: [v1alpha2]

@@ -10,7 +10,7 @@ from harness import furnishing
 from harness.apiserver import warnings_of
 from harness.crds import crd_for
 from harness.paths import DATA
-from tests.support.cases import CASES
+from tests.support.cases import CASES, count_told
 from trainguard.cli.main import main
 from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
 
@@ -66,5 +66,5 @@ def test_case(cluster, policies, case):
     if not case.old and case.path.stem != "trainjob-runtime-missing":
         result, said = checked(case), "\n".join([denial, *warnings_of(answer)])
         assert result["allowed"] == answer.is_success
-        assert len(result["findings"]) == len(said.strip().splitlines())
+        assert len(result["findings"]) == count_told(said)
         assert all(f"[{finding['rule']}]" in said for finding in result["findings"])

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from harness.apiserver import warnings_of
 from harness.furnishing import catch_up, furnished, rehearsing_replica
-from tests.support.cases import CLUSTER_CASES
+from tests.support.cases import CLUSTER_CASES, count_told
 from trainguard.cli.main import main
 
 
@@ -35,7 +35,7 @@ def test_case(bare_cluster, replica, case, tmp_path):
     (result,) = json.loads(checked.stdout)["results"]
     said = "\n".join([denial, *warnings_of(answer)]).strip()
     assert checked.exit_code == int(bool(denial))
-    assert len(result["findings"]) == len(said.splitlines())
+    assert len(result["findings"]) == count_told(said)
     assert all(f"[{finding['rule']}]" in said for finding in result["findings"])
     assert "node-1" not in said
     assert 'trainguard_errors_total{source="rule"} 0.0' in replica.metrics()

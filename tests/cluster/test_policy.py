@@ -5,12 +5,12 @@ import re
 import pytest
 import yaml
 
-from tests.support.apiserver import warnings_of
-from tests.support.crds import small_crd
-from tests.support.examples import make
-from tests.support.paths import EXTERNAL
-from tests.support.processes import wait_for
-from tests.support.servers import Server, review_of
+from harness.apiserver import warnings_of
+from harness.crds import small_crd
+from harness.examples import make
+from harness.paths import EXTERNAL
+from harness.processes import wait_for
+from harness.servers import Server, review_of
 from trainguard.resources.kinds import TRAIN_JOB, TRAINING_RUNTIME
 
 CONFIG = """
@@ -113,11 +113,14 @@ def test_the_last_good_policy_outlasts_a_faulty_change(limited):
     assert "[max-gpus]" in limited.create(jax(3), "prod-probe").text
 
 
-def test_labels_that_cannot_be_read_leave_the_top_level_and_are_counted(limited, tmp_path):
+def test_labels_that_cannot_be_read_never_choose_the_policy(limited, tmp_path):
     (tmp_path / "config.yaml").write_text(CONFIG)
     gold = limited.new_namespace({"tier": "gold"})
     without_rights = limited.kubeconfig_for(limited.token_of(gold, "default"))
     with Server.standalone(tmp_path, "--config", tmp_path / "config.yaml", "--kubeconfig", without_rights) as server:
-        response = server.review("/validate", review_of(jax(5), namespace=gold))
-        assert (response["allowed"], "above the limit of 16" in str(response["warnings"])) == (True, True)
+        timed = make("jax", {"spec.runPolicy.activeDeadlineSeconds": 60})
+        assert server.review("/validate", review_of(timed, namespace=gold))["allowed"]
+        assert "patch" not in server.review("/mutate", review_of(jax(1), namespace=gold))
+        undecided = server.client.post("/validate", json=review_of(jax(50), namespace=gold))
+        assert (undecided.status_code, "labels of namespace" in undecided.json()["message"]) == (503, True)
         assert re.search(r'trainguard_errors_total\{source="namespaces"\} [1-9]', server.metrics())

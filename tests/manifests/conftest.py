@@ -6,9 +6,9 @@ import os
 import pytest
 import yaml
 
-from tests.support.apiserver import Cluster
-from tests.support.deploying import CHART, MANIFESTS, RELEASED_CHART, shell
-from tests.support.installation import CONFIG_MAP, CONFIGURATIONS, NAMESPACE
+from harness.apiserver import Cluster
+from harness.deploying import CHART, MANIFESTS, RELEASED_CHART, shell
+from harness.installation import CONFIG_MAP, CONFIGURATIONS, NAMESPACE
 
 DEPLOYMENT = f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/trainguard"
 NEIGHBOURS = {

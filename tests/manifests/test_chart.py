@@ -5,10 +5,10 @@ import sys
 import pytest
 import yaml
 
-from tests.support.deploying import CHART, MANIFESTS, RELEASED_CHART, kustomized, pod_of, rendered, webhooks_of
-from tests.support.installation import NAMESPACE
-from tests.support.paths import DATA, ROOT
-from tests.support.processes import run
+from harness.deploying import CHART, MANIFESTS, RELEASED_CHART, kustomized, pod_of, rendered, webhooks_of
+from harness.installation import NAMESPACE
+from harness.paths import DATA, ROOT
+from harness.processes import run
 from trainguard import __version__
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support.installation import NAMESPACE
-from tests.support.paths import find_tool
-from tests.support.processes import end, start, wait_for
+from harness.installation import NAMESPACE
+from harness.paths import find_tool
+from harness.processes import end, start, wait_for
 
 PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}

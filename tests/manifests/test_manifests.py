@@ -4,14 +4,14 @@ import re
 import pytest
 from kubernetes.config import incluster_config
 
+from harness.deploying import MANIFESTS, documented, kustomized, webhooks_of
+from harness.examples import admitted, make
+from harness.installation import CONFIG_MAP, CONFIGURATIONS, NAMESPACE, SECRET, Installation
+from harness.paths import ROOT
+from harness.processes import wait_for
 from tests.support.cases import CASES
-from tests.support.deploying import MANIFESTS, documented, kustomized, webhooks_of
-from tests.support.examples import admitted, make
-from tests.support.installation import CONFIG_MAP, CONFIGURATIONS, NAMESPACE, SECRET, Installation
-from tests.support.paths import ROOT
-from tests.support.processes import wait_for
 from trainguard import __version__
-from trainguard.cluster.api import Api
+from trainguard.client.api import Api
 from trainguard.resources.kinds import JOBS, JOBSET, KINDS, TRAIN_JOB, jobs_where
 
 MUTATING = CONFIGURATIONS[0].rpartition("/")[0]

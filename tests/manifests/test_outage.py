@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from tests.support.crds import small_crd
-from tests.support.deploying import kustomized, webhooks_of
-from tests.support.examples import BASES, kind_of, make
-from tests.support.installation import Installation
-from tests.support.processes import wait_for
+from harness.crds import small_crd
+from harness.deploying import kustomized, webhooks_of
+from harness.examples import BASES, kind_of, make
+from harness.installation import Installation
+from harness.processes import wait_for
 from trainguard.resources.kinds import JOBS, TRAIN_JOB
 
 MERGE = {"Content-Type": "application/merge-patch+json"}

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from tests.support.deploying import CHART, MANIFESTS, documented, kustomized
-from tests.support.installation import NAMESPACE
-from tests.support.processes import run, wait_for
-from tests.support.rehearsing import ADMISSION, POD, post
+from harness.deploying import CHART, MANIFESTS, documented, kustomized
+from harness.installation import NAMESPACE
+from harness.processes import run, wait_for
+from harness.rehearsing import ADMISSION, POD, post
 
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
 ROLE, BINDING = f"{_RBAC}/clusterroles", f"{_RBAC}/clusterrolebindings"

@@ -5,11 +5,11 @@ import shutil
 import pytest
 import yaml
 
-from tests.support.deploying import MANIFESTS, RELEASED, documented
-from tests.support.examples import make
-from tests.support.installation import NAMESPACE, Installation
-from tests.support.paths import ROOT
-from tests.support.processes import wait_for
+from harness.deploying import MANIFESTS, RELEASED, documented
+from harness.examples import make
+from harness.installation import NAMESPACE, Installation
+from harness.paths import ROOT
+from harness.processes import wait_for
 from trainguard import __version__
 
 OWN_CONFIG = "# The team's own.\nmode: audit\nexemptNamespaces: [légacy, 'a $b']\n"

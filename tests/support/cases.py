@@ -68,3 +68,10 @@ _PLAIN = [case for case in _ALL if not case.values("needs") and not case.values(
 # Those that their manifests alone decide, and those whose earlier documents are the whole cluster.
 CASES = [case for case in _PLAIN if not case.needs_cluster]
 CLUSTER_CASES = [case for case in _PLAIN if case.needs_cluster]
+
+
+def count_told(said):
+    """How many findings these lines stand for, since one may name several roles."""
+    lines = said.strip().splitlines()
+    roles = (re.search(r" \(in (.+) and \S+\) \[", line) for line in lines)
+    return len(lines) + sum(match[1].count(",") + 1 for match in roles if match)

@@ -59,7 +59,7 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def policy_from(path: Path | None) -> Policy:
+def policy_from(path: Path | None, cluster: "ClusterAccess | None" = None) -> Policy:
     if path is None:
         return Policy()
     from trainguard.config import ConfigError, load_policy

@@ -9,6 +9,7 @@ from trainguard.cli.admitting import Admitter
 from trainguard.cli.common import PATH, Exit, fail
 from trainguard.engine import Admission, admit
 from trainguard.files.manifests import Manifest
+from trainguard.findings import merged
 from trainguard.plan.pods import Plan, plan_of
 from trainguard.policy import Policy
 from trainguard.reports.plan import MAX_PODS, listed_pod_count, plan_json, plan_lines
@@ -98,6 +99,6 @@ def _print_text(planned: Sequence[_Planned]) -> None:
     for position, (manifest, admission, job_plan) in enumerate(planned):
         lines = list(plan_lines(job_plan)) if job_plan else ["no plan"]
         lines[0] = f"{manifest.kind.name} {plain(manifest.name)}: {lines[0]}"
-        findings = [f"Denied:   {f}" for f in admission.verdict.denials]
-        findings += [f"Warning:  {f}" for f in admission.verdict.warnings]
+        findings = [f"Denied:   {f}" for f in merged(admission.verdict.denials)]
+        findings += [f"Warning:  {f}" for f in merged(admission.verdict.warnings)]
         click.echo("\n".join([*([""] if position else []), lines[0], *findings, *lines[1:]]))

@@ -70,6 +70,7 @@ def judge(subjects: Sequence[Subject], has_cluster: bool, unconfirmed: Collectio
                     message = "could not be checked, because of a bug in this rule; tell your platform team"
                     verdict.findings.append(Finding(rule.id, severity, ("spec",), message))
     if reports:
+        reports.sort(key=lambda report: (report.rule.queries is not None, report.rule.is_fallback))
         silenced = silenced_by(*_annotated(subjects))
         reports = [r for r in reports if r.finding.severity is Severity.DENY or r.rule.id not in silenced]
         verdict.findings += [report.finding for report in _not_superseded(reports, subjects[0].context.policy)]

@@ -31,9 +31,11 @@ class Listed(View, frozen=True):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Readable(Kind, Generic[T]):
-    """A kind whose objects are read as records of type `T`. With no version, the cluster's preferred one is used."""
+    """A kind whose objects are read as records of type `T`. A List of a kind that is not served gives NotFound."""
 
     group: str = ""
+    # Older versions that the view reads too, newest first. The first that the cluster serves is used.
+    older_versions: tuple[str, ...] = ()
     view: type[Listed] = Listed
     # The server keeps these current, and reads no other. Commands read them all on demand.
     is_watched: bool = True

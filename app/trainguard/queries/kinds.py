@@ -150,7 +150,9 @@ NAMESPACES: Readable[Namespace] = Readable(name="Namespace", namespaced=False, v
 NODES: Readable[Node] = Readable(name="Node", namespaced=False, view=NodeView)
 QUOTAS: Readable[Quota] = Readable(name="ResourceQuota", view=QuotaView)
 CLAIMS: Readable[Claim] = Readable(name="PersistentVolumeClaim", view=ClaimView)
-LOCAL_QUEUES: Readable[bool] = Readable(group="kueue.x-k8s.io", version="", name="LocalQueue")
+LOCAL_QUEUES: Readable[bool] = Readable(
+    group="kueue.x-k8s.io", version="v1beta2", older_versions=("v1beta1",), name="LocalQueue"
+)
 SECRETS: Readable[bool] = Readable(name="Secret", is_watched=False, only_metadata=True)
 CONFIG_MAPS = replace(SECRETS, name="ConfigMap")
 RUNNING_PODS: Readable[Pod] = Readable(

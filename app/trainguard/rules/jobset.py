@@ -8,7 +8,7 @@ from trainguard.findings import Location, Problem
 from trainguard.kube.names import MAX_LABEL_LENGTH, has_label_characters, has_service_characters, is_dns_subdomain
 from trainguard.resources.jobsets import JobSet
 from trainguard.resources.kinds import JOBSET
-from trainguard.rules.registry import DENY, JOBSETS, WARN, rule
+from trainguard.rules.registry import DENY, JOBSETS, WARN, Symptom, rule
 from trainguard.rules.wording import case_fix, repeats, unknown_value
 from trainguard.text import plain, quote, suggest
 from trainguard.workloads.base import QUEUE_LABEL
@@ -91,7 +91,7 @@ def pod_failure_policy_restarts(jobset: JobSet) -> Iterator[Problem]:
             yield Problem(place, message, fix=() if step.pod.restart_policy else (Edit(place.path, "Never"),))
 
 
-@rule("kueue-pod-sets", WARN, JOBSET, ResolvedTrainJob)
+@rule("kueue-pod-sets", WARN, JOBSET, ResolvedTrainJob, symptom=Symptom.SUSPENDED)
 def kueue_pod_sets(jobset: JobSet) -> Iterator[Problem]:
     """A JobSet for a Kueue queue has more than 8 replicatedJobs.
 

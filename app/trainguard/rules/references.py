@@ -18,7 +18,7 @@ from trainguard.queries.kinds import CLAIMS, CONFIG_MAPS, LOCAL_QUEUES, SECRETS,
 from trainguard.resources.jobsets import JobSet
 from trainguard.resources.kinds import MULTIKUEUE
 from trainguard.resources.references import NotFound
-from trainguard.rules.registry import POD_MAKERS, WARN, rule
+from trainguard.rules.registry import POD_MAKERS, WARN, Symptom, rule
 from trainguard.rules.scheduling.nodes import node_queries
 from trainguard.rules.wording import did_you_mean
 from trainguard.scheduling.nodes import union
@@ -100,7 +100,14 @@ def _absence(noun: str, query: Get[Any], missing: NotFound, effect: str) -> str:
     return f"the namespace has no {noun} {quote(query.name)}, so {effect}; {fix}"
 
 
-@rule("claim-missing", WARN, *POD_MAKERS, node=Workload, queries=partial(_first_uses, CLAIMS))
+@rule(
+    "claim-missing",
+    WARN,
+    *POD_MAKERS,
+    node=Workload,
+    queries=partial(_first_uses, CLAIMS),
+    symptom=Symptom.PODS_PENDING,
+)
 def claim_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A volume names a PersistentVolumeClaim that the namespace lacks, or that is being deleted.
 
@@ -118,7 +125,14 @@ def claim_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem
             )
 
 
-@rule("secret-missing", WARN, *POD_MAKERS, node=Workload, queries=partial(_first_uses, SECRETS))
+@rule(
+    "secret-missing",
+    WARN,
+    *POD_MAKERS,
+    node=Workload,
+    queries=partial(_first_uses, SECRETS),
+    symptom=Symptom.PODS_PENDING,
+)
 def secret_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A pod needs a Secret that the namespace lacks.
 
@@ -133,7 +147,14 @@ def secret_missing(workload: Workload, context: Context[Any]) -> Iterator[Proble
             yield Problem(place, _absence("Secret", query, answer, effect))
 
 
-@rule("config-map-missing", WARN, *POD_MAKERS, node=Workload, queries=partial(_first_uses, CONFIG_MAPS))
+@rule(
+    "config-map-missing",
+    WARN,
+    *POD_MAKERS,
+    node=Workload,
+    queries=partial(_first_uses, CONFIG_MAPS),
+    symptom=Symptom.PODS_PENDING,
+)
 def config_map_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A pod needs a ConfigMap that the namespace lacks.
 
@@ -156,7 +177,7 @@ def _queue_queries(context: Context[Any]) -> list[Get[Any]]:
     return [Get(LOCAL_QUEUES, context.namespace, name)] if is_waiting else []
 
 
-@rule("queue-missing", WARN, *POD_MAKERS, node=Workload, queries=_queue_queries)
+@rule("queue-missing", WARN, *POD_MAKERS, node=Workload, queries=_queue_queries, symptom=Symptom.SUSPENDED)
 def queue_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """The job names a Kueue LocalQueue that the namespace lacks.
 
@@ -179,7 +200,7 @@ def _sharing_queries(context: Context[Any]) -> list[Query[Any]]:
     return [*claims, *node_queries(context)] if claims else []
 
 
-@rule("claim-not-shareable", WARN, *POD_MAKERS, node=Workload, queries=_sharing_queries)
+@rule("claim-not-shareable", WARN, *POD_MAKERS, node=Workload, queries=_sharing_queries, symptom=Symptom.PODS_PENDING)
 def claim_not_shareable(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """Pods that run at once share a ReadWriteOnce or ReadWriteOncePod claim.
 

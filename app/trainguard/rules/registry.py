@@ -1,6 +1,7 @@
 """How a function becomes a rule."""
 
 from collections.abc import Callable, Iterable, Iterator
+from enum import Flag, auto
 from functools import cache
 from inspect import Parameter, signature
 from typing import Any, NamedTuple, TypeVar
@@ -27,6 +28,15 @@ POD_MAKERS: tuple[Target, ...] = tuple(target for target in WORKLOADS if target 
 TORCH_JOBS: tuple[Target, ...] = (PYTORCH_JOB, JOBSET, ResolvedTrainJob)
 
 
+class Symptom(Flag):
+    """How a stored job with the fault looks. Any denial but a team's limit may also keep its pods absent."""
+
+    NONE = 0
+    PODS_ABSENT = auto()
+    PODS_PENDING = auto()
+    SUSPENDED = auto()
+
+
 class Rule(NamedTuple):
     id: str
     severity: Severity
@@ -39,6 +49,7 @@ class Rule(NamedTuple):
     supersedes: tuple[str, ...] = ()
     is_fallback: bool = False
     judges_updates: bool = False
+    symptom: Symptom = Symptom.NONE
 
 
 RULES: dict[str, Rule] = {}
@@ -53,6 +64,7 @@ def rule(
     supersedes: tuple[str, ...] = (),
     is_fallback: bool = False,
     judges_updates: bool = False,
+    symptom: Symptom = Symptom.NONE,
 ) -> Callable[[Check], Check]:
     """Register a generator of problems. It takes its node, and then the Context if it has a parameter `context`.
 
@@ -69,7 +81,17 @@ def rule(
         required = [p.name for p in signature(check).parameters.values() if p.default is Parameter.empty]
         takes_context = len(required) > 1 if node is None else "context" in required
         RULES[rule_id] = Rule(
-            rule_id, severity, kinds, check, takes_context, node, queries, supersedes, is_fallback, judges_updates
+            rule_id,
+            severity,
+            kinds,
+            check,
+            takes_context,
+            node,
+            queries,
+            supersedes,
+            is_fallback,
+            judges_updates,
+            symptom,
         )
         rules_for.cache_clear()
         rules_by_node.cache_clear()

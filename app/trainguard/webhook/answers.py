@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from trainguard.engine import Mutated, Verdict
-from trainguard.findings import Finding
+from trainguard.findings import Finding, merged
 from trainguard.text import printable, shorten
 from trainguard.webhook.reviews import Review
 
@@ -38,7 +38,7 @@ def rule_ids(findings: Iterable[Finding]) -> list[str]:
 
 def told(route: str, verdict: Verdict) -> list[Finding]:
     """The findings that the answer has room for."""
-    return _capped(verdict.denials, MAX_DENIALS) + _capped(verdict.warnings, MAX_WARNINGS[route])
+    return _capped(merged(verdict.denials), MAX_DENIALS) + _capped(merged(verdict.warnings), MAX_WARNINGS[route])
 
 
 def _wrap(review: Review, response: dict[str, Any]) -> bytes:
@@ -50,10 +50,10 @@ def _response(review: Review, verdict: Verdict, max_warnings: int) -> dict[str, 
     if not verdict.findings:
         return response
     annotations = {"would-deny": "true"} if verdict.would_deny else {}
-    if denials := verdict.denials:
+    if denials := merged(verdict.denials):
         response |= {"allowed": False, "status": _status(review, denials, verdict.is_partial)}
         annotations["denied-rules"] = ",".join(rule_ids(denials))
-    if warnings := verdict.warnings:
+    if warnings := merged(verdict.warnings):
         shown = _capped(warnings, max_warnings)
         rest = _rest(len(warnings) - len(shown), verdict.is_partial, "warnings")
         response["warnings"] = [finding.within(MAX_WARNING_LENGTH) for finding in shown] + rest

@@ -28,7 +28,8 @@ class Site:
         self.namespace = cluster.new_namespace({"pod-security.kubernetes.io/enforce": "baseline"})
 
     def second_step(self, verb="apply"):
-        self.cluster.kubectl(verb, "-k", MANIFESTS / "rehearsal")
+        for folder in ("rehearsal", "rehearsal/grant"):
+            self.cluster.kubectl(verb, "-k", MANIFESTS / folder)
 
     def submit(self, manifest=REFUSED):
         return self.cluster.create(manifest, self.namespace, dryRun="All")

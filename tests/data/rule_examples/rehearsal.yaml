@@ -6,11 +6,11 @@ pod-invalid:
     cluster: []
     says: HugePages require cpu or memory
   - {expect: deny, base: tf, set: {PS.main.volumeMounts: [{name: data, mountPath: /data}]}, cluster: [], says: no volume "data"}
-  - expect: deny
+  # mount-invalid tells it.
+  - expect: quiet
     base: mpi-v1
     set: {Worker.main.volumeMounts: [{name: mine, mountPath: /etc/mpi}], Worker.pod.volumes: [{name: mine, emptyDir: {}}]}
     cluster: []
-    says: must be unique
   - {expect: deny, base: jobset, set: {workers.pod.dnsPolicy: None}, cluster: [], says: dnsConfig}
   - {expect: deny, base: trainjob, set: {spec.trainer.resourcesPerNode: {limits: {hugepages-2Mi: 1Gi}}}, cluster: []}
   - {expect: warn, base: jax, old: {}, set: {Worker.pod.dnsPolicy: None}, cluster: []}

@@ -55,7 +55,8 @@ def check(
         raise click.UsageError("give --fix or --diff, not both")
     # Parsing makes many objects and no cycles. At the default, looking for cycles takes a quarter of a long run.
     gc.set_threshold(50_000)
-    policy, cluster = common.policy_from(config), common.cluster_if_given(kubeconfig, context, rehearse)
+    cluster = common.cluster_if_given(kubeconfig, context, rehearse)
+    policy = common.policy_from(config, cluster)
     progress = Progress()
     files = find_files(paths, exclude, are_named=not changed)
     inputs = read_files(progress.through("Reading files", files), COMPANION_KINDS if cluster else ())

@@ -38,11 +38,11 @@ def scan(
 
     if namespace and all_namespaces:
         common.fail("give --namespace or --all-namespaces, not both")
-    policy, selection = common.policy_from(config), Selection(frozenset(rules), unfinished)
+    selection = Selection(frozenset(rules), unfinished)
     if faults := selection.faults():
         common.fail(*faults)
     cluster = common.open_cluster(kubeconfig, context, rehearse)
-    scanner = Scanner(cluster, policy, selection, page_size)
+    scanner = Scanner(cluster, common.policy_from(config, cluster), selection, page_size)
     try:
         report = scanner.scan(None if all_namespaces else namespace or cluster.api.namespace)
     except ClusterError as error:

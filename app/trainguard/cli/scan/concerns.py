@@ -1,25 +1,14 @@
 """The jobs that waste GPUs or are stuck, and the findings that may say why."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
 from trainguard.catalogue import catalogue
 from trainguard.cli.scan.entries import Entry
 from trainguard.findings import Finding
+from trainguard.rules.registry import RULES, Symptom
 from trainguard.text import counted, shorten
-
-# Besides denials, the rules that explain a stuck job.
-KEEP_PODS_PENDING = frozenset({
-    "no-node-fits", "not-enough-nodes", "claim-missing", "claim-not-shareable", "secret-missing", "config-map-missing",
-    "image-invalid", "min-available-above-pods", "mpi-gang-deadlock", "gang-with-depends-on",
-})  # fmt: skip
-KEEP_PODS_ABSENT = frozenset({
-    "quota-exceeded", "quota-full", "pod-above-quota", "quota-needs-resources", "limit-range", "pod-security",
-    "pod-invalid", "pod-policy", "pod-webhook", "pod-refused", "service-account-missing", "priority-class-unusable",
-    "runtime-class-unusable", "mount-without-volume", "mpi-gang-deadlock",
-})  # fmt: skip
-KEEP_JOB_SUSPENDED = frozenset({"queue-missing", "kueue-pod-sets"})
 
 
 class Trouble(StrEnum):
@@ -45,19 +34,23 @@ def concerns_of(entry: Entry) -> Iterator[Concern]:
     elif job.absent_pods:
         message = f"{job.absent_pods:,} of {counted(job.expected_pods, 'pod')} absent"
         yield Concern(Trouble.PODS_ABSENT, message, _why_absent(entry))
-    elif job.state == "Suspended" and (causes := _findings(entry, KEEP_JOB_SUSPENDED)):
+    elif job.state == "Suspended" and (causes := _findings(entry, Symptom.SUSPENDED)):
         yield Concern(Trouble.PODS_ABSENT, "it is suspended, and nothing will resume it", causes)
     if job.pods and job.pending_pods:
         reason = job.pods.waiting and f" ({shorten(job.pods.waiting, 200)})"
-        causes = _findings(entry, KEEP_PODS_PENDING)
+        causes = _findings(entry, Symptom.PODS_PENDING)
         yield Concern(Trouble.PODS_PENDING, f"{counted(job.pending_pods, 'pod')} Pending{reason}", causes)
 
 
 def _why_absent(entry: Entry) -> list[Finding]:
     """A team's limit keeps no stored job from running."""
     denied = {finding.rule for finding in entry.denials if catalogue()[finding.rule].subject != "limits"}
-    return _findings(entry, KEEP_PODS_ABSENT | denied)
+    return _findings(entry, Symptom.PODS_ABSENT, denied)
 
 
-def _findings(entry: Entry, rules: frozenset[str]) -> list[Finding]:
-    return [finding for finding in entry.findings if finding.rule in rules]
+def _findings(entry: Entry, symptom: Symptom, others: Collection[str] = ()) -> list[Finding]:
+    return [
+        finding
+        for finding in entry.findings
+        if finding.rule in others or (finding.rule in RULES and symptom in RULES[finding.rule].symptom)
+    ]

@@ -9,7 +9,7 @@ from trainguard.edits import FieldPath
 from trainguard.findings import Location, Problem, Severity
 from trainguard.kube.views import field_at
 from trainguard.queries.dry_run import DryRun, Refusal, RejectedBy, StatusCause
-from trainguard.rules.registry import POD_MAKERS, Check, rule
+from trainguard.rules.registry import POD_MAKERS, Check, Symptom, rule
 from trainguard.text import printable, shorten
 from trainguard.workloads.base import PodSet, Workload, Writer
 from trainguard.workloads.training_operator import INIT_PYTORCH
@@ -26,8 +26,12 @@ def _queries(context: Context[Any]) -> Iterable[DryRun]:
     return context.dry_runs.values()
 
 
-def rehearsal_rule(rule_id: str, severity: Severity, is_fallback: bool = False) -> Callable[[Check], Check]:
-    return rule(rule_id, severity, *POD_MAKERS, node=Workload, queries=_queries, is_fallback=is_fallback)
+def rehearsal_rule(
+    rule_id: str, severity: Severity, is_fallback: bool = False, symptom: Symptom = Symptom.PODS_ABSENT
+) -> Callable[[Check], Check]:
+    return rule(
+        rule_id, severity, *POD_MAKERS, node=Workload, queries=_queries, is_fallback=is_fallback, symptom=symptom
+    )
 
 
 def refusals_by(by: RejectedBy, context: Context[Any]) -> Iterator[tuple[PodSet, Refusal]]:

@@ -20,7 +20,7 @@ from trainguard.rules.dry_run.refusals import (
     relayed,
     written_path,
 )
-from trainguard.rules.registry import DENY, WARN
+from trainguard.rules.registry import DENY, WARN, Symptom
 from trainguard.text import quote
 from trainguard.workloads.base import PodSet, Workload
 
@@ -77,7 +77,7 @@ def _follows_from_another(cause: StatusCause, pods: PodSet) -> bool:
     return False
 
 
-@rehearsal_rule("pod-warning", WARN, is_fallback=True)
+@rehearsal_rule("pod-warning", WARN, is_fallback=True, symptom=Symptom.NONE)
 def pod_warning(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """In a rehearsal, the API server warns about a pod.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from trainguard.findings import Problem, at
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import CURRENT_JOBS, MPI_JOB_V1, MPI_JOB_V2, WORKER
-from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.rules.registry import DENY, WARN, Symptom, rule
 from trainguard.rules.wording import unknown_value
 from trainguard.text import quote, suggest
 
@@ -76,7 +76,7 @@ def mpi_main_container(job: Job) -> Iterator[Problem]:
             yield Problem(at("spec", "mainContainer"), message)
 
 
-@rule("min-available-above-pods", WARN, *CURRENT_JOBS)
+@rule("min-available-above-pods", WARN, *CURRENT_JOBS, symptom=Symptom.PODS_PENDING)
 def min_available_above_pods(job: Job) -> Iterator[Problem]:
     """`schedulingPolicy.minAvailable` is above the number of pods.
 
@@ -90,7 +90,7 @@ def min_available_above_pods(job: Job) -> Iterator[Problem]:
         yield Problem(at("spec", "runPolicy", "schedulingPolicy", "minAvailable"), message)
 
 
-@rule("mpi-gang-deadlock", WARN, MPI_JOB_V2)
+@rule("mpi-gang-deadlock", WARN, MPI_JOB_V2, symptom=Symptom.PODS_ABSENT | Symptom.PODS_PENDING)
 def mpi_gang_deadlock(job: Job) -> Iterator[Problem]:
     """A gang-scheduled MPIJob has `launcherCreationPolicy: WaitForWorkersReady`.
 

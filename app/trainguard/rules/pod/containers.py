@@ -14,7 +14,7 @@ from trainguard.resources.jobsets import ReplicatedJob
 from trainguard.resources.kinds import JOBS, JOBSET, RUNTIMES
 from trainguard.resources.replicas import Replicas, Replicated
 from trainguard.resources.runtimes import TRAINER, RuntimeStep
-from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule
+from trainguard.rules.registry import DENY, WARN, WORKLOADS, Symptom, rule
 from trainguard.rules.wording import case_fix, repeats, unknown_value
 from trainguard.text import listing, quote
 from trainguard.workloads.base import PodSet
@@ -122,7 +122,7 @@ def image_missing(pods: PodSet, container: Container) -> Iterator[Problem]:
         yield Problem(pods.container_at(container, "image"), message)
 
 
-@rule("image-invalid", WARN, *WORKLOADS, node=Container)
+@rule("image-invalid", WARN, *WORKLOADS, node=Container, symptom=Symptom.PODS_PENDING)
 def image_invalid(pods: PodSet, container: Container, context: Context[Any]) -> Iterator[Problem]:
     """An image is not a valid reference: it has capitals in its path, say, or a placeholder.
 

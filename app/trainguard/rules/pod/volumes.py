@@ -10,7 +10,7 @@ from trainguard.edits import Edit, FieldPath
 from trainguard.findings import Problem
 from trainguard.kube.names import DNS_LABEL_FIX, is_dns_label
 from trainguard.kube.pods import Container, Projection, Volume
-from trainguard.rules.registry import DENY, POD_MAKERS, WARN, WORKLOADS, rule
+from trainguard.rules.registry import DENY, POD_MAKERS, WARN, WORKLOADS, Symptom, rule
 from trainguard.text import quote
 from trainguard.workloads.base import PodSet
 
@@ -123,7 +123,7 @@ def mount_invalid(pods: PodSet, container: Container) -> Iterator[Problem]:
         taken.add(mount.mount_path)
 
 
-@rule("mount-without-volume", WARN, *POD_MAKERS, node=PodSet)
+@rule("mount-without-volume", WARN, *POD_MAKERS, node=PodSet, symptom=Symptom.PODS_ABSENT)
 def mount_without_volume(pods: PodSet, context: Context[Any]) -> Iterator[Problem]:
     """A mount names a volume that the pod does not have.
 

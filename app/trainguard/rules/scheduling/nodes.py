@@ -9,7 +9,7 @@ from trainguard.kube.affinity import Requirement
 from trainguard.kube.selectors import HOSTNAME, equalities, required_node_terms
 from trainguard.queries.base import List, Query
 from trainguard.queries.kinds import CORDON, NODES
-from trainguard.rules.registry import POD_MAKERS, WARN, rule
+from trainguard.rules.registry import POD_MAKERS, WARN, Symptom, rule
 from trainguard.rules.wording import did_you_mean, from_scheduler, needed, offered, resources_at
 from trainguard.scheduling.nodes import NodeIndex, NodeSet, Placement
 from trainguard.scheduling.packing import Member, Shortage, TooFewSlots, TooLittle, shortages
@@ -27,7 +27,7 @@ def node_queries(context: Context[Any]) -> list[Query[Any]]:
     return [List(NODES), *context.dry_runs.values()] if context.is_size_in_question else []
 
 
-@rule("no-node-fits", WARN, *POD_MAKERS, node=Workload, queries=node_queries)
+@rule("no-node-fits", WARN, *POD_MAKERS, node=Workload, queries=node_queries, symptom=Symptom.PODS_PENDING)
 def no_node_fits(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """No Node of the cluster could run a pod, even if it were empty.
 
@@ -143,7 +143,7 @@ def _is_about_health(taint_key: str) -> bool:
     return taint_key.startswith("node.kubernetes.io/")
 
 
-@rule("not-enough-nodes", WARN, *POD_MAKERS, node=Workload, queries=node_queries)
+@rule("not-enough-nodes", WARN, *POD_MAKERS, node=Workload, queries=node_queries, symptom=Symptom.PODS_PENDING)
 def not_enough_nodes(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """Each pod fits a Node, but the pods that run at once cannot all fit, even on empty Nodes.
 

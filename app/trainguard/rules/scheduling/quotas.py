@@ -9,7 +9,7 @@ from trainguard.findings import Problem
 from trainguard.kube.requests import ZERO
 from trainguard.queries.base import List, Query
 from trainguard.queries.kinds import QUOTAS, RUNNING_PODS, Quota
-from trainguard.rules.registry import DENY, POD_MAKERS, WARN, rule
+from trainguard.rules.registry import DENY, POD_MAKERS, WARN, Symptom, rule
 from trainguard.rules.wording import needed, offered, resources_at
 from trainguard.scheduling.quotas import charge, covers, resource_of
 from trainguard.text import plain, quote
@@ -49,7 +49,15 @@ def _queries(context: Context[Any]) -> Iterator[Query[Any]]:
             yield List(RUNNING_PODS, context.namespace)
 
 
-@rule("quota-exceeded", DENY, *POD_MAKERS, node=Workload, queries=_queries, supersedes=("pod-above-quota",))
+@rule(
+    "quota-exceeded",
+    DENY,
+    *POD_MAKERS,
+    node=Workload,
+    queries=_queries,
+    supersedes=("pod-above-quota",),
+    symptom=Symptom.PODS_ABSENT,
+)
 def quota_exceeded(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """The pods that must run at once need more than a ResourceQuota's hard limit.
 
@@ -66,7 +74,7 @@ def quota_exceeded(workload: Workload, context: Context[Any]) -> Iterator[Proble
             yield problem._replace(only_warns=True)
 
 
-@rule("quota-full", WARN, *POD_MAKERS, node=Workload, queries=_queries)
+@rule("quota-full", WARN, *POD_MAKERS, node=Workload, queries=_queries, symptom=Symptom.PODS_ABSENT)
 def quota_full(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """The job is within a ResourceQuota's hard limit, but other pods use too much of it now.
 

@@ -7,7 +7,7 @@ from trainguard.findings import Problem, at
 from trainguard.resources.kinds import NODE, RUNTIMES, TRAIN_JOB
 from trainguard.resources.runtimes import LAUNCHER, STEP_CONTAINERS, STEP_LABEL, TRAINER, Runtime
 from trainguard.resources.trainjobs import TrainJob
-from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, rule
+from trainguard.rules.registry import DENY, TRAINER_RUNTIMES, WARN, Symptom, rule
 from trainguard.rules.wording import misspelling_of
 from trainguard.text import quote, suggest
 from trainguard.workloads.trainer import FLUX_INSTALLER
@@ -161,7 +161,7 @@ def runtime_deprecated(subject: Runtime) -> Iterator[Problem]:
 _VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
 
 
-@rule("gang-with-depends-on", WARN, *TRAINER_RUNTIMES)
+@rule("gang-with-depends-on", WARN, *TRAINER_RUNTIMES, symptom=Symptom.PODS_PENDING)
 def gang_with_depends_on(runtime: Runtime) -> Iterator[Problem]:
     """A runtime has a `podGroupPolicy` and steps that wait for each other.
 

@@ -108,11 +108,6 @@ webhooks:
         port: 8443
         path: /validate
     {{- include "trainguard.matchConditions" . }}
-      # Its TrainJob was judged already.
-      - name: not-of-a-trainjob
-        expression: >-
-          !object.metadata.?ownerReferences.orValue([]).exists(owner,
-          owner.kind == 'TrainJob' && owner.apiVersion.startsWith('trainer.kubeflow.org/'))
     rules:
       - apiGroups: [jobset.x-k8s.io]
         apiVersions: [v1alpha2]
