@@ -11,12 +11,12 @@ from trainguard.cli.admitting import COMPANION_KINDS, Admitter
 from trainguard.cli.check.as_json import print_json
 from trainguard.cli.check.as_sarif import print_sarif
 from trainguard.cli.check.as_text import print_github, print_text
-from trainguard.cli.check.progress import Progress
 from trainguard.cli.check.report import Checked, Report
 from trainguard.cli.common import PATH, Exit
 from trainguard.files.discovery.walking import find_files
 from trainguard.files.manifests import Manifest, read_files
 from trainguard.files.runtimes import InputRuntimes
+from trainguard.reports.progress import Progress
 from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
 
 _PRINTERS = {"text": print_text, "json": print_json, "github": print_github, "sarif": print_sarif}

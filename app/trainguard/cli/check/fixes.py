@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from trainguard.cli.admitting import Admitter
-from trainguard.cli.check.progress import Progress
 from trainguard.cli.check.report import Checked, Report
 from trainguard.files.fixing.diffs import diff
 from trainguard.files.fixing.editing import as_spelt
@@ -15,6 +14,7 @@ from trainguard.files.fixing.saving import is_writable, save
 from trainguard.files.manifests import Manifest
 from trainguard.files.runtimes import InputRuntimes
 from trainguard.files.sources import STANDARD_INPUT, FileError, Source
+from trainguard.reports.progress import Progress
 
 
 class Fixes:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,12 +14,13 @@ class Progress:
     def __init__(self) -> None:
         self._due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
 
-    def through(self, label: str, items: Sequence[T]) -> Iterator[T]:
-        line = ""
+    def through(self, label: str, items: Iterable[T]) -> Iterator[T]:
+        """Yields the items. Those that have no length, as a paged list, are counted without a total."""
+        line, total = "", f" of {len(items):,}" if isinstance(items, Sized) else ""
         try:
             for done, item in enumerate(items):
                 if time.monotonic() >= self._due:
-                    self._due, line = time.monotonic() + _REDRAW_SECONDS, f"{label}: {done:,} of {len(items):,}"
+                    self._due, line = time.monotonic() + _REDRAW_SECONDS, f"{label}: {done:,}{total}"
                     print(line, end="\r", file=sys.stderr, flush=True)
                 yield item
         finally:
