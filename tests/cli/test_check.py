@@ -11,7 +11,7 @@ import yaml
 from harness.examples import make
 from harness.paths import ROOT, TRAINGUARD
 from harness.processes import run, trainguard
-from trainguard.cli.check import progress
+from trainguard.reports import progress
 
 DENIED = ROOT / "examples" / "node-container.yaml"
 WARNED = ROOT / "examples" / "zero-replicas.yaml"
