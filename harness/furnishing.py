@@ -12,7 +12,7 @@ from harness.installation import Installation
 from harness.processes import wait_for
 from harness.rehearsing import pod_policy
 from trainguard.cli.cluster_access import ClusterAccess
-from trainguard.client.api import Api
+from trainguard.client.api import Client
 from trainguard.engine.admission import admitting
 from trainguard.policy import Policy
 from trainguard.queries.base import run
@@ -121,7 +121,7 @@ def _wait_for_policies(cluster):
 def consulted(kubeconfig, manifests, namespace, rehearse=False, runtime=None, old=None):
     """Each manifest's findings, as in one run of a command."""
     with click.Context(click.Command("check")):
-        ask, fetched = ClusterAccess(Api.from_kubeconfig(kubeconfig), rehearse).ask, json.dumps(runtime).encode()
+        ask, fetched = ClusterAccess(Client.from_kubeconfig(kubeconfig), rehearse).ask, json.dumps(runtime).encode()
 
         def answer(queries):
             others = [query for query in queries if query.source != "read"]

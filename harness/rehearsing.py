@@ -10,13 +10,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness.examples import kind_of
 from harness.processes import wait_for
-from trainguard.client.answering import Answerer
-from trainguard.client.api import Api
-from trainguard.client.rehearsal.sources import command_source
+from trainguard.client.api import Client
+from trainguard.client.readers import answer
+from trainguard.client.rehearsal.dry_runs import Rehearser
 from trainguard.engine.admission import admitting
 from trainguard.policy import Policy
 from trainguard.queries.base import run
 from trainguard.queries.dry_run import DryRun
+from trainguard.resources.references import Unread
 
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 POD = {"metadata": {"generateName": "plain-"}, "spec": {"containers": [{"name": "main", "image": "train:1"}]}}
@@ -31,19 +32,21 @@ class Rehearsing:
 
     def findings(self, manifest, namespace, runtime=None, old=None, **policy):
         self.asked, self.failures, self.answers = [], [], {}
-        source = command_source(Api.from_kubeconfig(self._kubeconfig))
-        answerer = Answerer(None, source, lambda _, reason: self.failures.append(str(reason)))
+        client = Client.from_kubeconfig(self._kubeconfig)
+        source = Rehearser(client, field_validation="Ignore").rehearse
         with asyncio.Runner() as runner:
 
             def ask(queries):
                 dry_runs = [query for query in queries if isinstance(query, DryRun)]
                 self.asked += dry_runs
-                self.answers |= runner.run(answerer.answer(dry_runs, runner.get_loop().time() + self._seconds))
+                self.answers |= runner.run(answer(dry_runs, source, runner.get_loop().time() + self._seconds))
                 return self.answers | {
                     query: json.dumps(runtime).encode() for query in queries if query.source == "read"
                 }
 
             admission = run(admitting(kind_of(manifest), manifest, Policy(**policy), True, old, namespace), ask)
+            runner.run(client.close())
+        self.failures = [found.reason for found in self.answers.values() if isinstance(found, Unread)]
         assert not admission.verdict.failures
         return admission.verdict.findings
 

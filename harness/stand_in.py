@@ -1,11 +1,22 @@
 """A stand-in for an API server, on loopback, that misbehaves in ways a real one cannot be made to."""
 
+import asyncio
 import contextlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 NOT_FOUND = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404}
+
+
+def with_client(client, work):
+    """What the coroutine `work(client)` gives. The client is closed afterwards."""
+
+    async def run():
+        async with client:
+            return await work(client)
+
+    return asyncio.run(run())
 
 
 class StandIn(ThreadingHTTPServer):

@@ -3,12 +3,12 @@
 import asyncio
 
 import pytest
+from trainguard.client.objects import Objects
+from trainguard.client.sessions import MAX_CONNECTIONS
 
 from harness.processes import wait_for
 from harness.stand_in import NOT_FOUND, StandIn
 from trainguard.client.api import Api, ClusterError
-from trainguard.client.objects import Objects
-from trainguard.client.sessions import MAX_CONNECTIONS
 from trainguard.resources.kinds import TRAINING_RUNTIME
 from trainguard.resources.references import NotFound, Reference, Unread
 

@@ -9,9 +9,10 @@ from harness.examples import admitted, make
 from harness.installation import CONFIG_MAP, CONFIGURATIONS, NAMESPACE, SECRET, Installation
 from harness.paths import ROOT
 from harness.processes import wait_for
+from harness.stand_in import with_client
 from tests.support.cases import CASES
 from trainguard import __version__
-from trainguard.client.api import Api
+from trainguard.client.api import Client
 from trainguard.resources.kinds import JOBS, JOBSET, KINDS, TRAIN_JOB, jobs_where
 
 MUTATING = CONFIGURATIONS[0].rpartition("/")[0]
@@ -136,7 +137,10 @@ def test_in_cluster_credentials_are_used(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(cluster.folder / "api-ca.crt"))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", cluster.url.rpartition(":")[2])
-    assert Api.in_cluster().json("GET", CONFIGURATIONS[0], 30)["metadata"]["name"] == "trainguard"
+    assert (
+        with_client(Client.in_cluster(), lambda client: client.get(CONFIGURATIONS[0])).json()["metadata"]["name"]
+        == "trainguard"
+    )
 
 
 def test_the_admission_policy_agrees_with_the_webhook(site):

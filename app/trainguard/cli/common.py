@@ -17,7 +17,7 @@ from trainguard.text import printable
 
 if TYPE_CHECKING:
     from trainguard.cli.cluster_access import ClusterAccess
-    from trainguard.client.api import Api
+    from trainguard.client.api import Client
 
 # Unchecked, so that a bad path gets our own message and the other inputs are still read.
 PATH = click.Path(path_type=Path, readable=False)
@@ -70,11 +70,11 @@ def policy_from(path: Path | None, cluster: "ClusterAccess | None" = None) -> Po
         fail(error)
 
 
-def connect(kubeconfig: Path | None, context: str | None = None, in_cluster: bool = False) -> "Api":
-    from trainguard.client.api import Api, ClusterError
+def connect(kubeconfig: Path | None, context: str | None = None, in_cluster: bool = False) -> "Client":
+    from trainguard.client.api import Client, ClusterError
 
     try:
-        return Api.in_cluster() if in_cluster else Api.from_kubeconfig(kubeconfig, context)
+        return Client.in_cluster() if in_cluster else Client.from_kubeconfig(kubeconfig, context)
     except ClusterError as error:
         fail(error)
 

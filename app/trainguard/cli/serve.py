@@ -1,5 +1,7 @@
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -40,6 +42,8 @@ def serve(
     drain_seconds: int,
 ) -> None:
     """Run the webhook."""
+    from asyncio import to_thread
+
     from prometheus_client import start_http_server
 
     from trainguard.config import ConfigError
@@ -71,12 +75,14 @@ def serve(
         api = connect(kubeconfig, in_cluster=in_cluster)
         webhook.cluster = ClusterSources(api, namespace, lambda: webhook.policy.rehearse)
         webhook.events = Events(api)
+    renewal: Callable[[], Awaitable[None]]
     if manage_certs:
         renewal, period = CertificateManager(api, namespace, certificate).reconcile, _SECRET_POLL_SECONDS
     else:
-        renewal, period = (CertificateFolder(cert_dir or Path("certs"), certificate).refresh, _FILE_POLL_SECONDS)
+        folder = CertificateFolder(cert_dir or Path("certs"), certificate)
+        renewal, period = partial(to_thread, folder.refresh), _FILE_POLL_SECONDS
         try:
-            renewal()
+            folder.refresh()
         except CertificateError as error:
             fail(f"{error}; `trainguard certs` makes a pair")
 
@@ -86,9 +92,15 @@ def serve(
             start_http_server(metrics_port, listener.getsockname()[0])
     except OSError as error:
         fail(f"cannot listen on {host} at {' and '.join(str(p) for p in (port, metrics_port) if p)}: {error.strerror}")
-    background.repeat("certificates", renewal, period)
+    work: list[Callable[[], Coroutine[Any, Any, None]]] = [partial(background.repeat, "certificates", renewal, period)]
     if config:
-        background.repeat("config", partial(config_file.reload, webhook), _FILE_POLL_SECONDS)
+        work.append(
+            partial(background.repeat, "config", partial(to_thread, config_file.reload, webhook), _FILE_POLL_SECONDS)
+        )
+    if webhook.cluster:
+        work.append(webhook.cluster.run)
     log_notes(webhook.policy)
     log("info", "listening", host=host, port=listener.getsockname()[1], version=__version__)
-    server.run_server(create_app(webhook, lambda: certificate.is_ready), listener, certificate.listener, drain_seconds)
+    server.run_server(
+        create_app(webhook, lambda: certificate.is_ready, work), listener, certificate.listener, drain_seconds
+    )

@@ -1,38 +1,52 @@
-"""Plain JSON requests to an API server. The client's model classes are never loaded, which saves 20 MiB and a second.
+"""The one client of the API server, for the webhook and the commands.
 
-The `kubernetes` package supplies the credentials and the watch. Other requests go through aiohttp, on which its own
-asyncio client is built, because only a call that can be cancelled can have a deadline for the whole of it.
+It uses aiohttp directly. `kubernetes.aio` wraps the same, but cannot impersonate, retries only reads, and takes
+proxies and passwords from the environment by other rules than kubectl's.
 """
 
 import asyncio
 import re
-import threading
+import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from typing import Any, Generic, NamedTuple, TypeVar
+from urllib.parse import quote, urlencode
 
 import aiohttp
 import msgspec
-import urllib3
-from kubernetes import client, watch
 from yarl import URL
 
 from trainguard import __version__
 from trainguard.client import credentials
 from trainguard.client.credentials import Credentials, CredentialsError
-from trainguard.client.sessions import background_loop, open_session
 from trainguard.kube.pods import Raw
+from trainguard.queries.base import Readable
+from trainguard.resources.kinds import Kind
 from trainguard.text import printable, shorten, whole_number
 
+T = TypeVar("T")
+K = TypeVar("K", bound=Kind)
+
 JSON = "application/json"
+ONLY_METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 TOO_SLOW = "the API server did not answer in time"
+# For each pool.
+MAX_CONNECTIONS = 32
+# Decoding a page keeps reviews waiting, and Nodes are large.
+PAGE_SIZE = 100
+_LIST_OF_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+_TIMEOUT_SECONDS = 30
 # As in kubectl.
 _MAX_RETRIES = 10
 _CREDENTIALS_SECONDS = 10
-_WATCH_PATIENCE_SECONDS = 10
+# Below the 90 s after which the API server closes an idle connection.
+_KEEP_ALIVE_SECONDS = 60
+# How long after its time is up a watch may still be open.
+_WATCH_PATIENCE_SECONDS = 5.0
+_MAX_NAME_LENGTH = 253
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _USER_AGENT = f"trainguard/{__version__}"
 
@@ -48,11 +62,46 @@ class ClusterError(Exception):
         self.is_not_found = is_not_found
 
 
+class _ListMetadata(msgspec.Struct, rename="camel", frozen=True):
+    resource_version: str = ""
+    remaining_item_count: int = 0
+    token: str = msgspec.field(default="", name="continue")
+
+
 class Status(msgspec.Struct):
     kind: str = ""
+    code: int = 0
     reason: str = ""
     message: str = ""
     details: dict[str, Any] | None = None
+    metadata: _ListMetadata = _ListMetadata()
+
+
+class _List(msgspec.Struct, Generic[T]):
+    metadata: _ListMetadata
+    items: list[T] | None
+
+
+class Page(NamedTuple, Generic[T]):
+    items: list[T]
+    # How many objects come after these, if the API server says.
+    remaining: int
+    resource_version: str
+
+
+class Event(msgspec.Struct):
+    """Of a watch."""
+
+    type: str
+    object: msgspec.Raw
+
+
+class _Resource(msgspec.Struct):
+    name: str
+
+
+class _Discovery(msgspec.Struct):
+    resources: list[_Resource] | None = None
 
 
 class Response(NamedTuple):
@@ -91,46 +140,47 @@ class Response(NamedTuple):
         return self
 
     def json(self) -> Any:
-        try:
-            return msgspec.json.decode(self.body)
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            raise ClusterError("the API server's answer could not be read as JSON") from None
+        return decode(self.body, object)
 
 
-class Api:
+class Client:
+    """It belongs to the event loop in which it is first used. Close it there, as `async with` does."""
+
     def __init__(self, identity: Credentials) -> None:
         self.namespace = identity.namespace
         self._credentials = identity
-        self._configuration = configuration = identity.configuration
-        # Retries would multiply every timeout.
-        configuration.retries = False
-        configuration.keep_alive = True
-        self._tls = identity.tls_context()
-        is_direct = client.rest.should_bypass_proxies(configuration.host, configuration.no_proxy or "")
-        self._proxy = None if is_direct else configuration.proxy
-        if self._proxy and not self._proxy.startswith("http"):
-            raise ClusterError("only an http:// or https:// proxy can be used to reach the API server")
-        self._sessions: dict[tuple[asyncio.AbstractEventLoop, str], aiohttp.ClientSession] = {}
-        self._renewing = threading.Lock()
+        self._tls: ssl.SSLContext = identity.tls_context()
+        self._sessions: dict[str, aiohttp.ClientSession] = {}
+        self._renewing = asyncio.Lock()
         self._headers: list[tuple[str, str]] = []
         self._headers_expire = 0.0
 
     @classmethod
-    def from_kubeconfig(cls, path: Path | None, context: str | None = None) -> "Api":
+    def from_kubeconfig(cls, path: Path | None, context: str | None = None) -> "Client":
         """With no path, the kubeconfig that kubectl would use."""
         with _as_cluster_error():
             return cls(credentials.from_kubeconfig(path, context))
 
     @classmethod
-    def in_cluster(cls) -> "Api":
+    def in_cluster(cls) -> "Client":
         with _as_cluster_error():
             return cls(credentials.in_cluster())
+
+    async def __aenter__(self) -> "Client":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
 
     async def send(
         self,
         method: str,
         path: str,
-        deadline: float,
+        deadline: float | None = None,
         *,
         query: Mapping[str, object] | None = None,
         body: object = None,
@@ -142,85 +192,174 @@ class Api:
 
         `path` is already escaped. `body` is sent as JSON, unless it is bytes. Each `pool` has its own connections.
         """
-        loop, session, url = asyncio.get_running_loop(), self._session(pool), URL(self._url(path, query), encoded=True)
+        loop, headers = asyncio.get_running_loop(), [("Accept", accept), ("Content-Type", content_type)]
+        deadline = deadline or loop.time() + _TIMEOUT_SECONDS
         data = body if isinstance(body, bytes | None) else msgspec.json.encode(body)
         with _as_cluster_error():
             async with asyncio.timeout_at(deadline):
-                if time.monotonic() >= self._headers_expire:
-                    await asyncio.to_thread(self._renew_headers)
-                headers = [*self._headers, ("Accept", accept), ("Content-Type", content_type)]
                 for retries_left in range(_MAX_RETRIES, -1, -1):
-                    response = await self._exchange(session, method, url, headers, data)
+                    async with await self._open(pool, method, path, query, headers, data) as stream:
+                        response = Response(stream.status, stream.headers, await stream.read())
                     wait = _retry_after(response)
                     if wait is None or not retries_left or loop.time() + wait >= deadline:
                         break
                     await asyncio.sleep(wait)
         return response
 
-    def call(self, method: str, path: str, timeout: float, **options: Any) -> Response:
-        """`send` for code that may block, from any thread."""
-        loop = background_loop()
-        sending = self.send(method, path, loop.time() + timeout, **options)
-        return asyncio.run_coroutine_threadsafe(sending, loop).result()
+    async def get(self, path: str, deadline: float | None = None, **options: Any) -> Response:
+        """Raises ClusterError on a refusal too. The options are those of `send`."""
+        return (await self.send("GET", path, deadline, **options)).checked()
 
-    def request(self, method: str, path: str, timeout: float, **options: Any) -> bytes:
-        """Blocks, and raises on a refusal."""
-        return self.call(method, path, timeout, **options).checked().body
+    async def served(self, kinds: Sequence[K]) -> list[K]:
+        """Those that the cluster has, each in the first of its versions in which it has that very resource.
 
-    def json(self, method: str, path: str, timeout: float, **options: Any) -> Any:
-        """Blocks, and raises on a refusal."""
-        return self.call(method, path, timeout, **options).checked().json()
-
-    def watch(self, path: str, resource_version: str, seconds: int, accept: str = JSON) -> Iterator[dict[str, Any]]:
-        """Blocks, and yields events, bookmarks too, until the API server ends the watch after `seconds`.
-
-        A version that has expired raises ClusterError with status 410.
+        Discovery tells a missing CRD from a forbidden one, which a list does not.
         """
-        query = {"resourceVersion": resource_version, "timeoutSeconds": seconds, "allowWatchBookmarks": "true"}
-        timeout = urllib3.Timeout(connect=_WATCH_PATIENCE_SECONDS, read=seconds + _WATCH_PATIENCE_SECONDS)
+        plurals: dict[str, set[str]] = {}
+        found = []
+        for kind in kinds:
+            older = kind.older_versions if isinstance(kind, Readable) else ()
+            for form in (kind, *(replace(kind, version=version) for version in older)):
+                if form.group and form.api_version not in plurals:
+                    plurals[form.api_version] = await self._plurals(form.api_version)
+                if not form.group or form.plural in plurals[form.api_version]:
+                    found.append(form)
+                    break
+        return found
 
-        def open_stream(**_: object) -> Any:
-            self._renew_headers()
-            headers = urllib3.HTTPHeaderDict([*self._headers, ("Accept", accept)])
-            url = self._url(path, query | {"watch": "true"})
-            stream = connections.request("GET", url, headers=headers, timeout=timeout, preload_content=False)
-            if stream.status >= 300:
-                raise Response(stream.status, stream.headers, stream.data).error()
-            return stream
+    async def _plurals(self, api_version: str) -> set[str]:
+        response = await self.send("GET", f"/apis/{api_version}")
+        if response.status == 404:
+            return set()
+        return {resource.name for resource in decode(response.checked().body, _Discovery).resources or ()}
 
-        with _as_cluster_error(), client.rest.RESTClientObject(self._configuration).pool_manager as connections:
-            # Given timeout_seconds, the library does not reconnect behind our back.
-            yield from filter(None, watch.Watch().stream(open_stream, timeout_seconds=seconds))
+    async def watch(self, kind: Kind, resource_version: str, seconds: int) -> AsyncGenerator[Event]:
+        """Events in every namespace, bookmarks too, until the API server ends the watch after `seconds`.
 
-    def _url(self, path: str, query: Mapping[str, object] | None) -> str:
-        return f"{self._configuration.host}{path}{'?' + urlencode(query) if query else ''}"
+        One that it does not end in time raises ClusterError. So does a version that has expired, with status 410.
+        """
+        query = _selectors(kind) | {"resourceVersion": resource_version, "timeoutSeconds": str(seconds)}
+        query |= {"watch": "true", "allowWatchBookmarks": "true"}
+        headers = [("Accept", ONLY_METADATA if isinstance(kind, Readable) and kind.only_metadata else JSON)]
+        deadline, unread = asyncio.get_running_loop().time() + seconds + _WATCH_PATIENCE_SECONDS, bytearray()
+        with _as_cluster_error():
+            async with asyncio.timeout_at(deadline):
+                stream = await self._open("watches", "GET", path_of(kind), query, headers, None)
+            async with stream:
+                while True:
+                    # Not around a yield, where it would cancel the caller's work.
+                    async with asyncio.timeout_at(deadline):
+                        if not stream.status < 300:
+                            raise Response(stream.status, stream.headers, await stream.read()).error()
+                        if not (chunk := await stream.content.readany()):
+                            return
+                    unread += chunk
+                    if b"\n" in chunk:
+                        *lines, unread = unread.split(b"\n")
+                        for line in filter(None, lines):
+                            yield _event(line)
 
-    async def _exchange(
-        self, session: aiohttp.ClientSession, method: str, url: URL, headers: list[tuple[str, str]], data: bytes | None
-    ) -> Response:
-        async with session.request(
+    async def _open(
+        self,
+        pool: str,
+        method: str,
+        path: str,
+        query: Mapping[str, object] | None,
+        headers: Sequence[tuple[str, str]],
+        data: bytes | None,
+    ) -> aiohttp.ClientResponse:
+        if time.monotonic() >= self._headers_expire:
+            await self._renew_headers()
+        if pool not in self._sessions:
+            self._sessions[pool] = _new_session()
+        configuration = self._credentials.configuration
+        url = URL(f"{configuration.host}{path}{'?' + urlencode(query) if query else ''}", encoded=True)
+        return await self._sessions[pool].request(
             method,
             url,
-            headers=headers,
+            headers=[*self._headers, *headers],
             data=data,
             ssl=self._tls,
-            server_hostname=self._configuration.tls_server_name if url.scheme == "https" else None,
-            proxy=self._proxy,
+            server_hostname=configuration.tls_server_name if url.scheme == "https" else None,
+            proxy=self._credentials.proxy(),
             allow_redirects=False,
-        ) as response:
-            return Response(response.status, response.headers, await response.read())
+        )
 
-    def _renew_headers(self) -> None:
-        with self._renewing:
+    async def _renew_headers(self) -> None:
+        async with self._renewing:
             if time.monotonic() >= self._headers_expire:
-                self._headers = [*self._credentials.headers(), ("User-Agent", _USER_AGENT)]
+                self._headers = [*await asyncio.to_thread(self._credentials.headers), ("User-Agent", _USER_AGENT)]
                 self._headers_expire = time.monotonic() + _CREDENTIALS_SECONDS
 
-    def _session(self, pool: str) -> aiohttp.ClientSession:
-        key = asyncio.get_running_loop(), pool
-        if key not in self._sessions:
-            self._sessions[key] = open_session()
-        return self._sessions[key]
+    # Last, since it hides the built-in from the annotations below it.
+    async def list(
+        self,
+        kind: Kind,
+        namespace: str,
+        view: type[T],
+        *,
+        label_selector: str = "",
+        field_selector: str = "",
+        page_size: int = PAGE_SIZE,
+    ) -> AsyncGenerator[Page[T]]:
+        """An empty `namespace` is every one. `view` is a struct, or `dict[str, Any]`. Raises ClusterError."""
+        if not can_be_a_name(namespace):
+            return
+        query = _selectors(kind, label_selector, field_selector) | {"limit": str(page_size)}
+        accept = _LIST_OF_METADATA if isinstance(kind, Readable) and kind.only_metadata else JSON
+        while True:
+            response = await self.send("GET", path_of(kind, namespace), query=query, accept=accept)
+            # A token expires after about five minutes. The refusal has one that goes on from the same object.
+            token = (response.refusal() or Status()).metadata.token if response.status == 410 else ""
+            if token in ("", query.get("continue")):
+                page = decode(response.checked().body, _List[view])  # type: ignore[valid-type]
+                yield Page(page.items or [], page.metadata.remaining_item_count, page.metadata.resource_version)
+                if not (token := page.metadata.token):
+                    return
+            query["continue"] = token
+
+
+def path_of(kind: Kind, namespace: str = "", name: str = "") -> str:
+    """Of a collection, or of one object in it. Ask `can_be_a_name` about users' text first."""
+    scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and kind.namespaced else ""
+    collection = f"/{'apis' if kind.group else 'api'}/{kind.api_version}{scope}/{kind.plural}"
+    return f"{collection}/{quote(name, safe='')}" if name else collection
+
+
+def can_be_a_name(text: str) -> bool:
+    """If not, no object has it, and it must not become part of a path."""
+    return text not in (".", "..") and len(text) <= _MAX_NAME_LENGTH and not {*"/%"} & {*text}
+
+
+def decode(source: bytes | bytearray | msgspec.Raw, view: type[T]) -> T:
+    try:
+        return msgspec.json.decode(source, type=view)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        raise ClusterError("the API server's answer could not be read") from None
+
+
+def _selectors(kind: Kind, labels: str = "", fields: str = "") -> dict[str, str]:
+    fields = ",".join(filter(None, (kind.field_selector if isinstance(kind, Readable) else "", fields)))
+    return {key: value for key, value in (("labelSelector", labels), ("fieldSelector", fields)) if value}
+
+
+def _event(line: bytearray) -> Event:
+    event = decode(line, Event)
+    if event.type == "ERROR":
+        status = decode(event.object, Status)
+        raise ClusterError(printable(f"the API server ended the watch: {shorten(status.message, 300)}"), status.code)
+    return event
+
+
+def _new_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=MAX_CONNECTIONS, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+        timeout=aiohttp.ClientTimeout(),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        # Each warning is a header.
+        max_headers=4096,
+        max_field_size=65536,
+    )
 
 
 def _retry_after(response: Response) -> int | None:
@@ -234,11 +373,9 @@ def _as_cluster_error() -> Iterator[None]:
         yield
     except CredentialsError as error:
         raise ClusterError(str(error)) from None
-    except client.ApiException as error:
-        raise ClusterError(printable(f"the API server ended the watch: {error.reason}"), error.status) from None
-    except (TimeoutError, urllib3.exceptions.ReadTimeoutError):
+    except TimeoutError:
         raise ClusterError(TOO_SLOW) from None
-    except (aiohttp.ClientError, urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+    except (aiohttp.ClientError, OSError, ValueError) as error:
         raise ClusterError(f"the API server could not be reached ({type(error).__name__})") from None
 
 

@@ -39,6 +39,11 @@ class Credentials(NamedTuple):
             raise CredentialsError(f"cannot renew the credentials: {_cause(error)}") from None
         return [*([("Authorization", token.strip())] if token else []), *self.impersonation]
 
+    def proxy(self) -> str | None:
+        configuration = self.configuration
+        is_direct = client.rest.should_bypass_proxies(configuration.host, configuration.no_proxy or "")
+        return None if is_direct else configuration.proxy
+
     def tls_context(self) -> ssl.SSLContext:
         configuration, context = self.configuration, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:

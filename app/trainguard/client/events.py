@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from trainguard.client.api import Api, ClusterError, Response
-from trainguard.client.objects import object_path
+from trainguard.client.api import ONLY_METADATA, Client, ClusterError, Response, can_be_a_name, path_of
 from trainguard.findings import Finding
 from trainguard.resources.kinds import Kind
-from trainguard.resources.references import Reference
 
 OUTCOMES = ("posted", "repeated", "not_stored", "forbidden", "failed", "dropped")
 MAX_QUEUED_OBJECTS = 1000
@@ -21,7 +19,6 @@ _MAX_MESSAGE_LENGTH = 1024
 _TIMEOUT_SECONDS = 10
 # Pauses before each look at the object. Other webhooks, and then etcd, may take their time.
 _PAUSES = (0.1, 0.5, 2, 4, 8)
-_ONLY_METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _FORBIDDEN, _CONFLICT = 403, 409
 
 
@@ -60,8 +57,8 @@ class Admitted(NamedTuple):
 class EventQueue:
     """`count` is told what became of Events: one of OUTCOMES, and how many."""
 
-    def __init__(self, api: Api, count: Callable[[str, int], None]) -> None:
-        self._api, self._count = api, count
+    def __init__(self, client: Client, count: Callable[[str, int], None]) -> None:
+        self._client, self._count = client, count
         self._queued: set[asyncio.Task[None]] = set()
         self._calls = asyncio.Semaphore(_MAX_CALLS)
 
@@ -95,11 +92,12 @@ class EventQueue:
 
     async def _is_stored(self, admitted: Admitted) -> bool:
         """A later webhook, a quota or a name that is taken may still refuse what Trainguard has admitted."""
-        if not (path := object_path(Reference(admitted.kind, admitted.namespace, admitted.name))):
+        if not (can_be_a_name(admitted.namespace) and can_be_a_name(admitted.name)):
             return False
+        path = path_of(admitted.kind, admitted.namespace or "default", admitted.name)
         for pause in _PAUSES:
             await asyncio.sleep(pause)
-            response = await self._send("GET", path, accept=_ONLY_METADATA)
+            response = await self._send("GET", path, accept=ONLY_METADATA)
             if response.status == _FORBIDDEN:
                 return True  # there is no telling, and an Event about nothing does less harm than silence
             if response.ok:
@@ -115,7 +113,7 @@ class EventQueue:
     async def _send(self, method: str, path: str, **options: Any) -> Response:
         async with self._calls:
             deadline = asyncio.get_running_loop().time() + _TIMEOUT_SECONDS
-            return await self._api.send(method, path, deadline, pool="events", **options)
+            return await self._client.send(method, path, deadline, pool="events", **options)
 
 
 def _event(admitted: Admitted, warning: Finding) -> dict[str, Any]:

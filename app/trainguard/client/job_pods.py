@@ -1,20 +1,15 @@
 """Listing a namespace's pods, to tally them by the job that they belong to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
-from urllib.parse import quote
 
-import msgspec
-
-from trainguard.client.api import Api, ClusterError
+from trainguard.client.api import Client
 from trainguard.kube.pods import PodSpec
 from trainguard.kube.requests import reserved_gpus
 from trainguard.kube.views import View
 from trainguard.resources.kinds import JOBSET, MPI_JOB_V2, TRAIN_JOB, JobKind, Kind, find_kind
 
-_TIMEOUT_SECONDS = 30.0
+_PODS = Kind(group="", name="Pod")
 JOB_LABELS = ("training.kubeflow.org/job-name", "jobset.sigs.k8s.io/jobset-name", "tf_job_name")
 _JOB_NAME, _JOBSET_NAME, _LEGACY_NAME = JOB_LABELS
 _OPERATOR_NAME = "training.kubeflow.org/operator-name"
@@ -63,15 +58,6 @@ class _Pod(View, frozen=True):
     status: _Status = _Status()
 
 
-class _ListMetadata(View, frozen=True):
-    token: str = msgspec.field(default="", name="continue")
-
-
-class _Page(View, frozen=True):
-    items: list[_Pod]
-    metadata: _ListMetadata = _ListMetadata()
-
-
 @dataclass(slots=True)
 class PodTally:
     phases: Counter[str] = field(default_factory=Counter)
@@ -87,29 +73,19 @@ class PodTally:
 class JobPods:
     """Only the tallies are kept. It raises ClusterError if the pods cannot be listed."""
 
-    def __init__(self, api: Api, namespace: str, page_size: int) -> None:
+    def __init__(self) -> None:
         self._tallies: dict[tuple[str, str], PodTally] = defaultdict(PodTally)
-        for pod in _pods(api, namespace, page_size):
-            if key := _job_key(pod.metadata):
-                _count(pod, self._tallies[key])
+
+    async def read(self, client: Client, namespace: str, page_size: int) -> "JobPods":
+        async for page in client.list(_PODS, namespace, _Pod, page_size=page_size):
+            for pod in page.items:
+                if key := _job_key(pod.metadata):
+                    _count(pod, self._tallies[key])
+        return self
 
     def of(self, kind: Kind, name: str, uid: str) -> PodTally:
         keys = [("uid", uid), *((maker, name) for maker in _makers(kind))]
         return sum((self._tallies[key] for key in keys if key in self._tallies), PodTally())
-
-
-def _pods(api: Api, namespace: str, page_size: int) -> Iterator[_Pod]:
-    path = f"/api/v1/namespaces/{quote(namespace, safe='')}/pods"
-    query: dict[str, Any] = {"limit": page_size}
-    while True:
-        try:
-            page = msgspec.json.decode(api.request("GET", path, _TIMEOUT_SECONDS, query=query), type=_Page)
-        except msgspec.DecodeError:
-            raise ClusterError("the API server's answer is no list of pods") from None
-        yield from page.items
-        if not page.metadata.token:
-            return
-        query["continue"] = page.metadata.token
 
 
 def _job_key(pod: _Metadata) -> tuple[str, str] | None:

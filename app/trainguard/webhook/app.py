@@ -1,6 +1,7 @@
 """The routes."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from time import perf_counter
 from typing import Any
@@ -31,10 +32,17 @@ class _RequestRoute(APIRoute):
         self.app = request_response(self.endpoint)
 
 
-def create_app(webhook: Webhook, is_ready: Callable[[], bool]) -> FastAPI:
+def create_app(
+    webhook: Webhook, is_ready: Callable[[], bool], background: Sequence[Callable[[], Coroutine[Any, Any, None]]] = ()
+) -> FastAPI:
+    """`background` runs for as long as the app does."""
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(work()) for work in background]
         yield
+        for task in tasks:
+            task.cancel()
         if webhook.events:
             await webhook.events.queue.flush(_FLUSH_SECONDS)
         logs.stdout.flush(_FLUSH_SECONDS)

@@ -1,23 +1,26 @@
 """Finding the answers to the engine's queries, within one review's time and memory."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from time import monotonic
 from typing import Any
 from urllib.parse import parse_qs
 
-from trainguard.client.answering import Answerer
-from trainguard.client.api import Api
-from trainguard.client.objects import FORBIDDEN, Objects
-from trainguard.client.rehearsal.sources import server_source
-from trainguard.client.shared_reads import SharedReads
-from trainguard.client.watch.watched import CachedReader
+from prometheus_client import REGISTRY
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from trainguard.client import informer
+from trainguard.client.api import Client, ClusterError
+from trainguard.client.readers import FORBIDDEN, CachedReader, answer
+from trainguard.client.rehearsal import guard
+from trainguard.client.rehearsal.dry_runs import Rehearser
 from trainguard.kube.views import count_values
 from trainguard.logs import log
-from trainguard.queries.base import Answers, Get, List, Query, Readable
-from trainguard.queries.kinds import READABLE
-from trainguard.resources.references import Reference, Unread
+from trainguard.queries.base import Answers, Get, List, Query
+from trainguard.queries.dry_run import DryRun, Rehearsal
+from trainguard.resources.references import Unread
 from trainguard.text import whole_number
 from trainguard.webhook import metrics
 from trainguard.webhook.budget import Budget
@@ -31,15 +34,21 @@ _SMALL_REVIEW_BYTES = 2**20
 _BUDGET_BYTES = 64 * 2**20
 
 
-class ClusterSources:
-    def __init__(self, api: Api, namespace: str, is_rehearsal_wanted: Callable[[], bool]) -> None:
-        self._reads = SharedReads(Objects(api).fetch_soon, _MAX_WAIT_SECONDS)
-        self._cache = CachedReader(api)
-        self._dry_run = server_source(api, namespace, is_rehearsal_wanted)
-        for source in ("rehearsal", *(kind.plural for kind in READABLE if kind.is_watched)):
+class ClusterSources(Collector):
+    def __init__(self, client: Client, namespace: str, is_rehearsal_wanted: Callable[[], bool]) -> None:
+        """The guard is probed from Trainguard's own `namespace`."""
+        self._reader = CachedReader(client)
+        self._guard, self._rehearser = guard.Guard(client, namespace), Rehearser(client, field_validation="Warn")
+        self._is_rehearsal_wanted = is_rehearsal_wanted
+        self._rehearsals = dict.fromkeys(("passed", "refused", "unanswered"), 0)
+        REGISTRY.register(self)
+        for source in ("rehearsal", *(kind.plural for kind in self._reader.informers)):
             metrics.errors(source)
         self._small_reviews, self._large_reviews = Budget(_BUDGET_BYTES), Budget(_BUDGET_BYTES)
         self._quiet_until: dict[str, float] = {}
+
+    async def run(self) -> None:
+        await asyncio.gather(self._reader.run(), self._guard.run())
 
     def deadline(self, query: bytes) -> float:
         """For all the queries of a review that has just arrived."""
@@ -51,18 +60,63 @@ class ClusterSources:
         await (self._small_reviews if size <= _SMALL_REVIEW_BYTES else self._large_reviews).take(size)
 
     async def answer(self, queries: Sequence[Query[Any]], deadline: float, uid: str) -> Answers:
-        answerer = Answerer(self._read, self._dry_run, lambda *_: None, explain=lambda error: error.summary)
-        answers = await answerer.answer(queries, deadline)
-        for query, answer in answers.items():
-            if isinstance(answer, Unread):
+        answers = await answer(queries, self._ask, deadline, explain=lambda error: error.summary)
+        for query, found in answers.items():
+            if isinstance(found, Unread):
                 is_reference = isinstance(query, Get) and query.source == "read"
-                self._report(query, answer.reason, uid=uid, **({"kind": query.kind.name} if is_reference else {}))  # type: ignore[attr-defined]
+                self._report(query, found.reason, uid=uid, **({"kind": query.kind.name} if is_reference else {}))  # type: ignore[attr-defined]
         return answers
 
-    async def _read(self, query: Get[Any] | List[Any], _: float) -> object:
-        if isinstance(query, Get) and not isinstance(query.kind, Readable):
-            return await self._reads.read(Reference(query.kind, query.namespace, query.name))
-        return await self._cache.read(query)
+    def _ask(self, query: Get[Any] | List[Any] | DryRun, deadline: float) -> object:
+        if isinstance(query, DryRun):
+            return self._rehearse(query, deadline) if self._is_rehearsal_wanted() else None
+        return self._reader.read(query, deadline)
+
+    async def _rehearse(self, query: DryRun, deadline: float) -> Rehearsal | None:
+        if not await self._guard.works():
+            return None
+        rehearsal = None
+        try:
+            rehearsal = await self._rehearser.rehearse(query, deadline)
+        except ClusterError as error:
+            if error.status == 403:
+                self._guard.probe_soon()
+            raise
+        finally:
+            self._rehearsals["unanswered" if rehearsal is None else "refused" if rehearsal.refusals else "passed"] += 1
+        return rehearsal
+
+    def collect(self) -> Iterator[Metric]:
+        """In the metrics' own thread."""
+        states = GaugeMetricFamily(
+            "trainguard_watch_state", "1 for the state that a watch is in.", labels=["source", "state"]
+        )
+        objects = GaugeMetricFamily("trainguard_watch_objects", "Objects of which a record is kept.", labels=["source"])
+        versions = GaugeMetricFamily(
+            "trainguard_watch_resource_version", "The last resourceVersion that a watch has seen.", labels=["source"]
+        )
+        lists = CounterMetricFamily(
+            "trainguard_watch_lists", "Complete lists: one at the start, and one after each break.", labels=["source"]
+        )
+        for kind, watch in self._reader.informers.items():
+            for state in informer.State:
+                states.add_metric([kind.plural, state], watch.state is state)
+            objects.add_metric([kind.plural], sum(map(len, list(watch.records.values()))))
+            versions.add_metric([kind.plural], whole_number(watch.version) or 0)
+            lists.add_metric([kind.plural], watch.lists)
+        rehearsals = CounterMetricFamily("trainguard_rehearsals", "Pods rehearsed.", labels=["outcome"])
+        for outcome, count in self._rehearsals.items():
+            rehearsals.add_metric([outcome], count)
+        yield from (states, objects, versions, lists, rehearsals)
+        known = self._guard.known_state
+        yield GaugeMetricFamily(
+            "trainguard_rehearsal_right", "1 if the server may create pods.", known is not guard.State.NO_RIGHT
+        )
+        yield GaugeMetricFamily(
+            "trainguard_rehearsal_guarded",
+            "1 if a policy was last seen to keep that right to dry runs.",
+            known is guard.State.GUARDED,
+        )
 
     def _report(self, query: Query[Any], reason: str, **fields: str) -> None:
         """Each failure is counted. A source that every review asks, or that is forbidden, is logged once a minute."""

@@ -6,7 +6,7 @@ it cannot know whether the object will be denied.
 
 import asyncio
 
-from trainguard.client.api import Api
+from trainguard.client.api import Client
 from trainguard.client.events import OUTCOMES, Admitted, EventQueue, revision_of
 from trainguard.engine import Verdict, mutate
 from trainguard.engine.pipeline import silenced_by
@@ -23,8 +23,8 @@ from trainguard.webhook.reporting import report_error
 
 
 class Events:
-    def __init__(self, api: Api) -> None:
-        self.queue = EventQueue(api, lambda outcome, count: metrics.events(outcome).inc(count))
+    def __init__(self, client: Client) -> None:
+        self.queue = EventQueue(client, lambda outcome, count: metrics.events(outcome).inc(count))
         for outcome in OUTCOMES:
             metrics.events(outcome)
 

@@ -4,6 +4,7 @@ import asyncio
 import threading
 
 import pytest
+from trainguard.client.rehearsal.sources import command_source
 
 from harness.examples import make
 from harness.processes import wait_for
@@ -11,7 +12,6 @@ from harness.rehearsing import Rehearsing, told
 from harness.stand_in import StandIn
 from trainguard.client.api import Api
 from trainguard.client.rehearsal.guard import GUARD_MESSAGE, State, probe
-from trainguard.client.rehearsal.sources import command_source
 from trainguard.findings import Severity
 from trainguard.queries.dry_run import DryRun
 

@@ -18,7 +18,7 @@ from trainguard.findings import Severity
 from trainguard.policy import Policy
 from trainguard.queries.base import run
 from trainguard.resources.jobsets import JobSet
-from trainguard.resources.kinds import JOBSET, Kind
+from trainguard.resources.kinds import JOBSET, KINDS, Kind
 from trainguard.rules import RULES
 from trainguard.text import listing
 
@@ -36,7 +36,9 @@ class Scanner:
     def scan(self, namespace: str | None) -> Report:
         """None is every namespace. It raises ClusterError if the API server cannot be used at all."""
         report = Report(namespace, self._selection, datetime.now(UTC))
-        kinds = [kind for kind in self._cluster.objects.served_kinds() if kind.namespaced or namespace is None]
+        kinds = [
+            kind for kind in self._cluster.run(self._cluster.api.served(KINDS)) if kind.namespaced or namespace is None
+        ]
         console = Console(stderr=True)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -53,7 +55,8 @@ class Scanner:
         for kind in kinds:
             task, done = progress.add_task(kind.name, total=None), 0
             try:
-                for page in self._cluster.objects.pages(kind, report.namespace, self._page_size):
+                pages = self._cluster.api.list(kind, report.namespace or "", dict[str, Any], page_size=self._page_size)
+                for page in self._cluster.iterate(pages):
                     # A CRD that serves two versions lists each object under both.
                     yield from ((kind, item) for item in page.items if item["metadata"]["uid"] not in seen)
                     seen.update(item["metadata"]["uid"] for item in page.items)
@@ -87,7 +90,7 @@ class Scanner:
         unread, cause = dict.fromkeys(namespaces), None
         for namespace in progress.track(list(namespaces), description="Pod"):
             try:
-                pods = JobPods(self._cluster.api, namespace, self._page_size)
+                pods = self._cluster.run(JobPods().read(self._cluster.api, namespace, self._page_size))
             except ClusterError as error:
                 cause = cause or error
                 if error.status != _FORBIDDEN:

@@ -9,8 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from trainguard.client.api import Api, ClusterError, Response, mapping
-from trainguard.client.objects import can_be_a_name
+from trainguard.client.api import Client, ClusterError, Response, can_be_a_name, mapping
 from trainguard.client.rehearsal import containers
 from trainguard.client.rehearsal.refusals import refusal_in, warnings_in
 from trainguard.edits import Edit, apply_edits
@@ -39,7 +38,7 @@ _DROPPABLE: Mapping[RejectedBy, _Droppable] = {
 }
 
 
-async def dry_run(api: Api, namespace: str, pod: Raw, deadline: float, field_validation: str = "Warn") -> Response:
+async def dry_run(api: Client, namespace: str, pod: Raw, deadline: float, field_validation: str = "Warn") -> Response:
     """The one place from which a pod is sent."""
     path = f"/api/v1/namespaces/{quote(namespace, safe='')}/pods"
     query = {"dryRun": "All", "fieldValidation": field_validation}
@@ -47,7 +46,7 @@ async def dry_run(api: Api, namespace: str, pod: Raw, deadline: float, field_val
 
 
 class Rehearser:
-    def __init__(self, api: Api, field_validation: str) -> None:
+    def __init__(self, api: Client, field_validation: str) -> None:
         self._api = api
         self._field_validation = field_validation
         self._turns = asyncio.Semaphore(_MAX_AT_ONCE)
@@ -71,7 +70,7 @@ class _Outcome(NamedTuple):
 
 
 class _Attempts:
-    def __init__(self, api: Api, field_validation: str, question: DryRun, deadline: float) -> None:
+    def __init__(self, api: Client, field_validation: str, question: DryRun, deadline: float) -> None:
         self._api = api
         self._field_validation = field_validation
         self._question = question

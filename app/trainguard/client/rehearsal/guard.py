@@ -1,16 +1,12 @@
 """The server may create pods only so that it can rehearse. This tests the policy that keeps it to dry runs."""
 
 import asyncio
-import threading
-import time
-from concurrent.futures import Future
+from contextlib import suppress
 from enum import StrEnum
 
-from trainguard.client.api import Api, ClusterError, mapping
-from trainguard.client.rehearsal import metrics
+from trainguard.client.api import Client, ClusterError, mapping
 from trainguard.client.rehearsal.dry_runs import PROBE_ANNOTATION, dry_run
 from trainguard.client.rehearsal.refusals import lacks_right, refusal_in
-from trainguard.client.sessions import background_loop
 from trainguard.logs import describe, log
 from trainguard.queries.dry_run import RejectedBy
 from trainguard.text import printable, shorten
@@ -57,15 +53,15 @@ class State(StrEnum):
     UNKNOWN = "rehearsal-paused"
 
 
-async def probe(api: Api, namespace: str) -> tuple[State, str]:
+async def probe(client: Client, namespace: str) -> tuple[State, str]:
     """The state, and the reason for it."""
     deadline = asyncio.get_running_loop().time() + _TIMEOUT_SECONDS
-    no_right = State.NO_RIGHT, "this account may not create pods; manifests/rehearsal grants that"
+    no_right = State.NO_RIGHT, "this account may not create pods; `make rehearsal` grants that"
     try:
         # Asked first, so that an install without the right leaves no refused creates in the audit log.
-        if not await _may_create_pods(api, namespace, deadline):
+        if not await _may_create_pods(client, namespace, deadline):
             return no_right
-        response = await dry_run(api, namespace, _PROBE_POD, deadline)
+        response = await dry_run(client, namespace, _PROBE_POD, deadline)
     except ClusterError as error:
         return State.UNKNOWN, str(error)
     if lacks_right(response):
@@ -85,55 +81,51 @@ async def probe(api: Api, namespace: str) -> tuple[State, str]:
     return State.UNGUARDED, f"the guard could not be tested, since something else refused the probe first: {cause}"
 
 
-async def _may_create_pods(api: Api, namespace: str, deadline: float) -> bool:
+async def _may_create_pods(client: Client, namespace: str, deadline: float) -> bool:
     review = {"spec": {"resourceAttributes": {"namespace": namespace, "verb": "create", "resource": "pods"}}}
-    response = await api.send("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", deadline, body=review)
+    response = await client.send(
+        "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", deadline, body=review
+    )
     return mapping(mapping(response.checked().json()).get("status")).get("allowed") is True
 
 
 class Guard:
-    """Probes at once, and then for as long as the process lives."""
-
-    def __init__(self, api: Api, namespace: str) -> None:
-        self._api = api
+    def __init__(self, client: Client, namespace: str) -> None:
+        self._client = client
         self._namespace = namespace
         self._state: State | None = None
-        self._was_guarded = False
-        self._first_probe: Future[None] = Future()
-        self._is_due = threading.Event()
-        threading.Thread(target=self._keep_probing, name="guard", daemon=True).start()
+        # The last one that a probe could tell.
+        self.known_state = State.NO_RIGHT
+        self._has_probed = asyncio.Event()
+        self._is_due = asyncio.Event()
 
     async def works(self) -> bool:
         """Raises ClusterError if it did, and can no longer be tested."""
-        if self._state is None:
-            await asyncio.shield(asyncio.wrap_future(self._first_probe))
-        if self._state is State.UNKNOWN and self._was_guarded:
+        await self._has_probed.wait()
+        if self._state is State.UNKNOWN and self.known_state is State.GUARDED:
             raise ClusterError("the guard cannot be tested at the moment")
         return self._state is State.GUARDED
 
     def probe_soon(self) -> None:
         self._is_due.set()
 
-    def _keep_probing(self) -> None:
-        self._probe()
-        self._first_probe.set_result(None)
+    async def run(self) -> None:
         while True:
-            time.sleep(_MIN_PAUSE_SECONDS)
+            await self._probe()
+            await asyncio.sleep(_MIN_PAUSE_SECONDS)
             if self._state is not State.UNKNOWN:
-                self._is_due.wait(_PROBE_SECONDS - _MIN_PAUSE_SECONDS)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._is_due.wait(), _PROBE_SECONDS - _MIN_PAUSE_SECONDS)
             self._is_due.clear()
-            self._probe()
 
-    def _probe(self) -> None:
+    async def _probe(self) -> None:
         try:
-            probing = asyncio.run_coroutine_threadsafe(probe(self._api, self._namespace), background_loop())
-            state, reason = probing.result()
-        except Exception as error:  # were this thread to end, its last state would stand for ever
+            state, reason = await probe(self._client, self._namespace)
+        except Exception as error:  # were this task to end, its last state would stand for ever
             state, reason = State.UNKNOWN, describe(error)
         before, self._state = self._state, state
+        self._has_probed.set()
         if state is not State.UNKNOWN:
-            self._was_guarded = state is State.GUARDED
-            metrics.HAS_RIGHT.set(state is not State.NO_RIGHT)
-            metrics.IS_GUARDED.set(state is State.GUARDED)
+            self.known_state = state
         if state is not before:
             log({State.UNGUARDED: "error", State.UNKNOWN: "warning"}.get(state, "info"), state, reason=reason)
