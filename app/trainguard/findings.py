@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple, Protocol
 
 from trainguard.edits import Edit, FieldPath
-from trainguard.text import plain, quote, shorten
+from trainguard.text import masked, plain, quote, shorten
 
 _MAX_ROLES_NAMED = 5
 
@@ -81,7 +81,7 @@ class Finding:
 
     def for_the_record(self) -> "Finding":
         """As logs and Events may hold it."""
-        return replace(self, message=self.redacted) if self.redacted else self
+        return replace(self, message=masked(self.redacted or self.message))
 
     @property
     def field(self) -> str:

@@ -7,6 +7,9 @@ from itertools import islice
 
 _MAX_QUOTE_LENGTH = 72  # a whole DNS label fits, even one that is a little too long
 _MAX_LISTED = 6
+_MASK = "***"
+_DIGEST = re.compile(r"@(sha|md|blake)\w{0,6}:|@[0-9a-f]{32}", re.IGNORECASE)
+_HOST_AND_PATH = re.compile(r"[\w.-]+(:[0-9]+)?/[^:@]*")
 
 
 def printable(text: str) -> str:
@@ -24,8 +27,34 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[:head]}...{text[len(text) - (limit - 3 - head) :]}"
 
 
+def masked(text: str) -> str:
+    """Without the credentials of any URL or image reference: what stands before its host, and its query's values."""
+    if "@" not in text and "?" not in text:
+        return text
+    return re.sub(r"\S+", lambda word: _without_query(_without_user(word[0])), text)
+
+
+def _without_user(word: str) -> str:
+    # A password may hold any character, so it ends only at the last @.
+    head, _, host = _DIGEST.split(word, 1)[0].rpartition("@")
+    if "://" in head and head.index("://") == head.index(":"):
+        start = head.index("://") + 3
+    elif ":" in head or (head and _HOST_AND_PATH.match(host)):
+        start = max(map(head.partition(":")[0].rfind, "=\"'(")) + 1
+    else:
+        return word
+    # As in hf://org/model@main.
+    return word if _HOST_AND_PATH.fullmatch(head, start) else f"{word[:start]}{_MASK}{word[len(head) :]}"
+
+
+def _without_query(word: str) -> str:
+    address, mark, query = word.partition("?")
+    return address + mark + re.sub(r"=[^&\"']+", f"={_MASK}", query) if "://" in address else word
+
+
 def plain(text: str) -> str:
-    return shorten(printable(shorten(text, _MAX_QUOTE_LENGTH)), _MAX_QUOTE_LENGTH)
+    # Masked first, since the cut may take the @ and leave the password.
+    return shorten(printable(shorten(masked(text), _MAX_QUOTE_LENGTH)), _MAX_QUOTE_LENGTH)
 
 
 def quote(text: str) -> str:
