@@ -2,8 +2,7 @@ import pytest
 
 from trainguard.kube.pods import Container, EnvFrom, EnvSource, EnvVar, Resources
 from trainguard.launchers.command import CommandReader
-from trainguard.launchers.kubelet import container_variables
-from trainguard.launchers.values import UNKNOWN
+from trainguard.launchers.values import UNKNOWN, container_variables
 
 SDK_SCRIPT = 'read -r -d \'\' SCRIPT << EOM\n# it\'s not torchrun\ntorchrun = 1\nEOM\nprintf "%s" "$SCRIPT" > a.py\n'
 

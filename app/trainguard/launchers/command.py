@@ -6,15 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from trainguard.kube.pods import Container
-from trainguard.launchers import kubelet, shell
-from trainguard.launchers.accelerate import Accelerate
+from trainguard.launchers import shell
 from trainguard.launchers.base import Launcher
-from trainguard.launchers.deepspeed import DeepSpeed
 from trainguard.launchers.mpirun import Mpirun
 from trainguard.launchers.programs import HELPERS, Invocation, PythonCall, is_python, python_call, unwrap
-from trainguard.launchers.shell_structure import Script, parse
-from trainguard.launchers.torchrun import DistributedLaunch, Torchrun
-from trainguard.launchers.values import MAX_LENGTH, UNKNOWN, Budget, UnreadableError, Variables
+from trainguard.launchers.pytorch import Accelerate, DeepSpeed, DistributedLaunch, Torchrun
+from trainguard.launchers.shell_syntax import Script, parse
+from trainguard.launchers.values import MAX_LENGTH, UNKNOWN, Budget, UnreadableError, Variables, expand
 
 # By the name of the program or of the Python module.
 LAUNCHERS: dict[str, type[Launcher]] = {
@@ -114,7 +112,7 @@ class CommandReader:
         try:
             written = (*container.command, *container.args)
             self.budget.spend(len(written), sum(map(len, written)))
-            words = [kubelet.expand(word, variables, self.budget) for word in written]
+            words = [expand(word, variables, self.budget) for word in written]
         except UnreadableError:
             return Command(container)
         invocation = unwrap(Invocation(words, variables, start=0))

@@ -2,8 +2,7 @@
 
 from functools import cached_property
 
-from trainguard.launchers.arguments import Syntax
-from trainguard.launchers.base import Launcher
+from trainguard.launchers.base import Launcher, Syntax
 from trainguard.launchers.values import UNKNOWN, is_known
 from trainguard.workloads.variables import HOSTFILE
 

@@ -9,10 +9,9 @@ from trainguard.edits import Edit
 from trainguard.findings import Location
 from trainguard.kube.pods import Container
 from trainguard.launchers.command import Command, CommandReader
-from trainguard.launchers.kubelet import container_variables
 from trainguard.launchers.programs import Invocation
-from trainguard.launchers.torchrun import PREFIX
-from trainguard.launchers.values import ANY_VARIABLES, UNKNOWN, UnreadableError, Variables
+from trainguard.launchers.pytorch import PREFIX
+from trainguard.launchers.values import ANY_VARIABLES, UNKNOWN, UnreadableError, Variables, container_variables
 from trainguard.resources.replicas import Replicas
 from trainguard.resources.runtimes import Runtime
 from trainguard.workloads.base import PodSet, Workload

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trainguard.launchers.accelerate import Accelerate
 from trainguard.launchers.base import Launcher
-from trainguard.launchers.deepspeed import DeepSpeed
 from trainguard.launchers.groups import MpiJob, mpi_job
 from trainguard.launchers.mpirun import Mpirun
 from trainguard.launchers.processes import Process, Processes
+from trainguard.launchers.pytorch import Accelerate, DeepSpeed
 from trainguard.launchers.values import UNKNOWN, Variables, is_known
 from trainguard.workloads.base import Workload
 from trainguard.workloads.variables import HOSTFILE

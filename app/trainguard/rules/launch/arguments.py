@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from trainguard.findings import Problem
-from trainguard.launchers.accelerate import Accelerate
 from trainguard.launchers.base import Launcher, parse_node_range
 from trainguard.launchers.processes import Process
 from trainguard.launchers.programs import SHELLS, file_name, is_python
-from trainguard.launchers.torchrun import Torchrun
+from trainguard.launchers.pytorch import Accelerate, Torchrun
 from trainguard.launchers.values import integer, is_known
 from trainguard.rules.launch.commands import split_word
 from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule

@@ -10,7 +10,7 @@ from trainguard.launchers.command import LAUNCHERS
 from trainguard.launchers.processes import Process
 from trainguard.launchers.programs import HELPERS, SHELLS, Invocation, is_python, python_call
 from trainguard.launchers.shell import ShellCall
-from trainguard.launchers.shell_tokens import Text, tokenize
+from trainguard.launchers.shell_syntax import Text, tokenize
 from trainguard.launchers.values import Budget, UnreadableError
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.text import counted, quote

@@ -9,7 +9,7 @@ from trainguard.edits import Edit
 from trainguard.findings import Location, Problem, at
 from trainguard.launchers.base import Setting
 from trainguard.launchers.groups import Group, Node, nodes_of
-from trainguard.launchers.torchrun import Torchrun
+from trainguard.launchers.pytorch import Torchrun
 from trainguard.resources.jobs import Job
 from trainguard.resources.replicas import Replicated
 from trainguard.rules.registry import DENY, TORCH_JOBS, WARN, rule

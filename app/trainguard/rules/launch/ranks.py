@@ -6,9 +6,8 @@ from typing import Any
 from trainguard.context import Context
 from trainguard.findings import Problem
 from trainguard.kube.pods import is_gpu
-from trainguard.launchers.accelerate import Accelerate
-from trainguard.launchers.deepspeed import DEFAULT_HOSTFILE, DeepSpeed
 from trainguard.launchers.processes import Process
+from trainguard.launchers.pytorch import DEFAULT_HOSTFILE, Accelerate, DeepSpeed
 from trainguard.launchers.values import integer
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import MPI_JOB_V1, MPI_JOB_V2, PYTORCH_JOB

@@ -10,7 +10,7 @@ from trainguard.findings import Problem, at
 from trainguard.launchers.base import Setting
 from trainguard.launchers.groups import nodes_of
 from trainguard.launchers.processes import Process
-from trainguard.launchers.torchrun import Torchrun
+from trainguard.launchers.pytorch import Torchrun
 from trainguard.resources.jobs import Job
 from trainguard.resources.jobsets import JobSet
 from trainguard.resources.kinds import JOBSET, NODE, PYTORCH_JOB, TF_JOB, WORKER

@@ -7,10 +7,10 @@ from itertools import islice
 from trainguard.edits import Edit
 from trainguard.findings import Problem
 from trainguard.launchers.base import Launcher
-from trainguard.launchers.kubelet import references
 from trainguard.launchers.processes import Process, is_launch_variable
 from trainguard.launchers.programs import SHELLS, file_name
-from trainguard.launchers.torchrun import Torchrun
+from trainguard.launchers.pytorch import Torchrun
+from trainguard.launchers.values import references
 from trainguard.rules.registry import DENY, POD_MAKERS, WARN, WORKLOADS, rule
 from trainguard.text import plain
 
