@@ -38,6 +38,8 @@ class Metadata(View, frozen=True):
     name: str = ""
     generate_name: str = ""
     namespace: str = ""
+    # The API server sets it between mutation and validation.
+    uid: str = ""
     resource_version: str = ""
     labels: dict[str, str] = {}
     annotations: dict[str, str] | None = None

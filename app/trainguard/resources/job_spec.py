@@ -23,6 +23,7 @@ class ReplicaSpec(View, frozen=True):
 class SchedulingPolicy(View, frozen=True):
     min_available: Int32 | None = None
     min_resources: Empty | None = None
+    priority_class: str = ""
 
 
 class RunPolicy(View, frozen=True):
