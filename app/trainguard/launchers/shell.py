@@ -9,7 +9,7 @@ from trainguard.launchers.programs import SHELLS, Invocation, unwrap
 from trainguard.launchers.shell_syntax import Parameter, Part, Script, SimpleCommand, Substitution, Text, Word, literal
 from trainguard.launchers.values import ANY_VARIABLES, UNKNOWN, Budget, UnreadableError, Variables, is_known
 
-_ALL_ARGUMENTS = (Parameter("@", is_quoted=True),)
+_EACH_ARGUMENT = (Parameter("@", is_quoted=True),)
 _SEPARATOR = re.compile(r"[ \t\n]+")
 _PATTERN = re.compile(r"[*?\[]")
 # Also a home folder. A lone bracket is the `test` command.
@@ -77,7 +77,7 @@ class ShellVariables:
 
     def fields(self, word: Word) -> list[str]:
         """The arguments that a word becomes."""
-        if word == _ALL_ARGUMENTS and self.arguments is not None:
+        if word == _EACH_ARGUMENT and self.arguments is not None:
             self.budget.spend(len(self.arguments), sum(map(len, self.arguments)))
             return list(self.arguments[1:])
         fields: list[str] = []
