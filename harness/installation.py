@@ -2,7 +2,9 @@
 
 import base64
 import json
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 from harness.apiserver import SEEDER
 from harness.paths import ROOT
@@ -18,6 +20,20 @@ CONFIGURATIONS = [
 ]
 
 
+def mount(folder, files):
+    """Lay a ConfigMap's files out as a kubelet does: links through ..data, which is swapped in one step."""
+    folder.mkdir(exist_ok=True)
+    version = Path(tempfile.mkdtemp(prefix="..", dir=folder))
+    for name, text in files.items():
+        (version / name).write_text(text)
+    for name, target in [("..data", version.name), *((name, f"..data/{name}") for name in files)]:
+        (folder / "..staged").symlink_to(target)
+        (folder / "..staged").replace(folder / name)
+    for link in folder.glob("[!.]*"):
+        if link.name not in files:
+            link.unlink()
+
+
 class Installation:
     def __init__(self, cluster, overlay="."):
         """With no overlay, it takes what the cluster already has."""
@@ -27,7 +43,7 @@ class Installation:
         self.token = cluster.token_of(NAMESPACE, "trainguard")
         service = self._get("service")["spec"]
         self.address = (service["clusterIP"], service["ports"][0]["port"])
-        self.config = cluster.folder / "config.yaml"
+        self.config = cluster.folder / "mount" / "config.yaml"
         self.mount_config()
 
     def apply(self):
@@ -35,14 +51,7 @@ class Installation:
 
     def mount_config(self):
         """What a kubelet does after the ConfigMap changes."""
-        text = self.cluster.admin.get(CONFIG_MAP).json().get("data", {}).get("config.yaml")
-        if text is None:
-            self.config.unlink(missing_ok=True)
-        else:
-            # In one step, so that a replica never reads half of it.
-            staged = self.config.with_suffix(".new")
-            staged.write_text(text)
-            staged.replace(self.config)
+        mount(self.config.parent, self.cluster.admin.get(CONFIG_MAP).json().get("data", {}))
 
     @contextmanager
     def configured(self, replica, config):
@@ -50,26 +59,24 @@ class Installation:
 
         def load(value):
             loads = replica.log.read_text().count("config-loaded")
-            staged = self.config.with_suffix(".new")
-            staged.write_text(json.dumps(value))
-            staged.replace(self.config)
+            mount(self.config.parent, {"config.yaml": value if isinstance(value, str) else json.dumps(value)})
             wait_for(lambda: replica.log.read_text().count("config-loaded") > loads)
 
         load(config)
         yield
         load({})
 
-    def replica(self, behind_service=False, api_url=None):
+    def replica(self, behind_service=False, api_url=None, **options):
         """The Deployment's own arguments and variables, with only the address, credentials and mount changed."""
         container = self._get("deployment")["spec"]["template"]["spec"]["containers"][0]
         credentials = f"--kubeconfig={self.cluster.kubeconfig_for(self.token, api_url)}"
         arguments = [
-            credentials if word == "--in-cluster" else word.replace("/etc/trainguard", str(self.cluster.folder))
+            credentials if word == "--in-cluster" else word.replace("/etc/trainguard", str(self.config.parent))
             for word in container["args"]
             if not word.startswith(("--host", "--port", "--metrics-port"))
         ]
         variables = {variable["name"]: variable["value"] for variable in container["env"] if "value" in variable}
-        return Server(self.cluster.folder, arguments, *(self.address if behind_service else ()), **variables)
+        return Server(self.cluster.folder, arguments, *(self.address if behind_service else ()), **variables | options)
 
     def exempt_seeder(self):
         condition = {"name": "not-seeder", "expression": f"request.userInfo.username != '{SEEDER}'"}

@@ -1,16 +1,20 @@
 """A platform team's choices. `config` reads them from a file."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from typing import Any, NamedTuple
 
 from trainguard.findings import Severity
 
 # The API server gives every Namespace this label, with its name.
 NAME_LABEL = "kubernetes.io/metadata.name"
-_REMEMBERED_NAMESPACES = 4096
+# A job is judged once for each, while its Namespace's labels cannot be read.
+MAX_POSSIBLE_POLICIES = 64
+_CACHE_SIZE = 4096
+_NO_REGISTRY = "none.invalid"
 
 
 @dataclass(frozen=True)
@@ -25,17 +29,33 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class NamespacePolicy:
-    """An entry of `namespaces`. It matches where one of its globs does and all of its labels do."""
+class Entry:
+    """An entry of `namespaces` or `exceptions`. It matches where one of its globs does and all of its labels do."""
 
-    # Already laid over the top level, and with no entries of its own.
-    policy: "Policy"
-    names: tuple[str, ...] = ("*",)
+    # As in "exceptions[2]".
+    field_name: str
+    names: tuple[str, ...] = ()
     selector: Mapping[str, str] = field(default_factory=dict)
+    # What it changes. None under a key unsets that key.
+    audit: bool | None = None
+    severities: Mapping[str, Severity | None] = field(default_factory=dict)
+    run_policy: Mapping[str, str | int | None] = field(default_factory=dict)
+    limits: Mapping[str, Any] = field(default_factory=dict)
+    # An exception's. `until` is its last day in UTC, as YYYY-MM-DD.
+    reason: str = ""
+    until: str | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.field_name)
 
     @cached_property
     def matches_name(self) -> Callable[[str], object]:
         return _glob_matcher(self.names)
+
+
+class Matches(NamedTuple):
+    namespaces: tuple[Entry, ...]
+    exceptions: tuple[Entry, ...]
 
 
 @dataclass(frozen=True)
@@ -49,42 +69,58 @@ class Policy:
     rehearse: bool = True
     events: bool = True
     limits: Limits = Limits()
-    namespaces: tuple[NamespacePolicy, ...] = ()
-    # What is probably a mistake in the file, but does not stop it from loading.
+    namespaces: tuple[Entry, ...] = ()
+    # Those that had not ended when the file was loaded. There is no clock here, so load it again each day.
+    exceptions: tuple[Entry, ...] = ()
+    # Neither stops the file from loading: what is probably a mistake, and why an entry can never match.
     notes: tuple[str, ...] = field(default=(), compare=False)
+    never_matched: tuple[str, ...] = field(default=(), compare=False)
 
     def is_exempt(self, namespace: str) -> bool:
         return bool(self.exempt_namespaces and namespace and self._matches_exempt(namespace))
 
     def needs_labels(self, namespace: str) -> bool:
         """Whether the policy in force in this namespace depends on the Namespace's labels."""
-        candidates = self._candidates(namespace) if self.namespaces else ()
-        return bool(candidates and candidates[0].selector) and not self.is_exempt(namespace)
+        if not (self.namespaces or self.exceptions):
+            return False
+        entries, exceptions = self._by_name(namespace)
+        return any(entry.selector for entry in entries[:1] + exceptions) and not self.is_exempt(namespace)
 
-    def entry_for(self, namespace: str, labels: Mapping[str, str] | None) -> NamespacePolicy | None:
-        """The first entry that matches. There is none if that depends on labels which are unknown."""
-        for entry in self._candidates(namespace):
-            if entry.selector and labels is None:
-                return None
-            if entry.selector.items() <= (labels or {}).items():
-                return entry
-        return None
+    def matches(self, namespace: str, labels: Mapping[str, str] | None) -> Matches:
+        """The first entry that matches, and each exception that does. None does if unknown labels would decide it."""
+        entries, exceptions = self._by_name(namespace)
+        known = (labels or {}).items()
+        first = next((e for e in (entries[:1] if labels is None else entries) if e.selector.items() <= known), None)
+        return Matches((first,) if first else (), tuple(e for e in exceptions if e.selector.items() <= known))
 
     def in_namespace(self, namespace: str, labels: Mapping[str, str] | None) -> "Policy":
         """The policy in force there. It has no entries, so asking it again changes nothing."""
-        if not self.namespaces:
+        if not (self.namespaces or self.exceptions):
             return self
-        entry = self.entry_for(namespace, labels)
-        return entry.policy if entry else self._top_level
+        first, exceptions = self.matches(namespace, labels)
+        return self._under_all(first + exceptions)
 
     def possible_in(self, namespace: str) -> list["Policy"]:
-        """Each policy that some labels would put in force there."""
-        possible = []
-        for entry in self._candidates(namespace):
-            possible.append(entry.policy)
-            if not entry.selector:
-                return possible
-        return [*possible, self._top_level]
+        """Each policy that some labels would put in force there. If they are too many, two that enclose them all."""
+        entries, exceptions = self._by_name(namespace)
+        label_sets = _deciding_labels(entries, exceptions)
+        if label_sets is None:
+            top = self._under_all(())
+            return [replace(top, audit=True), _strictest([top, *(self._under_all((e,)) for e in entries + exceptions)])]
+        possible = [self.in_namespace(namespace, labels) for labels in label_sets]
+        return [policy for position, policy in enumerate(possible) if policy not in possible[:position]]
+
+    def under(self, entry: Entry) -> "Policy":
+        """With the entry laid over it, key by key, and with no entries of its own."""
+        return replace(
+            self,
+            audit=self.audit if entry.audit is None else entry.audit,
+            severities=_merged(self.severities, entry.severities),
+            run_policy=_merged(self.run_policy, entry.run_policy),
+            limits=Limits(**_merged(vars(self.limits), entry.limits)),
+            namespaces=(),
+            exceptions=(),
+        )
 
     def severity(self, rule_id: str, default: Severity) -> Severity:
         return self.severities.get(rule_id, default)
@@ -95,21 +131,66 @@ class Policy:
         return self.limits.max_gpus is not None or self.limits.max_pods is not None
 
     @cached_property
-    def _top_level(self) -> "Policy":
-        return replace(self, namespaces=())
-
-    @cached_property
     def _matches_exempt(self) -> Callable[[str], object]:
         return _glob_matcher(self.exempt_namespaces)
 
     @cached_property
-    def _candidates(self) -> Callable[[str], tuple[NamespacePolicy, ...]]:
+    def _under_all(self) -> Callable[[tuple[Entry, ...]], "Policy"]:
+        top = replace(self, namespaces=(), exceptions=())
+        return lru_cache(_CACHE_SIZE)(lambda entries: reduce(Policy.under, entries, top))
+
+    @cached_property
+    def _by_name(self) -> Callable[[str], Matches]:
         """From a namespace to the entries that its name leaves open. A cluster-wide object has none."""
-        entries = self.namespaces
-        return lru_cache(_REMEMBERED_NAMESPACES)(
-            lambda name: tuple(e for e in entries if name and e.matches_name(name))
-        )
+
+        def find(name: str) -> Matches:
+            entries = tuple(e for e in self.namespaces if name and e.matches_name(name))
+            end = next((count for count, entry in enumerate(entries, 1) if not entry.selector), None)
+            return Matches(entries[:end], tuple(e for e in self.exceptions if name and e.matches_name(name)))
+
+        return lru_cache(_CACHE_SIZE)(find)
 
 
 def _glob_matcher(globs: Collection[str]) -> Callable[[str], object]:
-    return re.compile("|".join(map(translate, globs)) or "(?!)").match
+    if not {*"*?["} & {*"".join(globs)}:
+        return frozenset(globs).__contains__  # thousands of expressions would take a second to compile
+    return re.compile("|".join(map(translate, globs))).match
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """As in a JSON merge patch, null removes a key."""
+    return {name: value for name, value in {**base, **changes}.items() if value is not None}
+
+
+def _deciding_labels(entries: Sequence[Entry], exceptions: Sequence[Entry]) -> list[dict[str, str]] | None:
+    """Any Namespace matches what one of these does: an entry's selector, or none, with those of some exceptions."""
+    found = dict.fromkeys([*(frozenset(entry.selector.items()) for entry in entries), frozenset()])
+    for exception in exceptions:
+        if len(found) > MAX_POSSIBLE_POLICIES:
+            break
+        joined = [labels.union(exception.selector.items()) for labels in found]
+        found |= dict.fromkeys(labels for labels in joined if len(dict(labels)) == len(labels))
+    return [dict(labels) for labels in found] if len(found) <= MAX_POSSIBLE_POLICIES else None
+
+
+def _strictest(policies: Sequence[Policy]) -> Policy:
+    """It denies whatever any mixture of their keys would."""
+    first, limits = policies[0], [policy.limits for policy in policies]
+    differing = {rule for policy in policies for rule, _ in policy.severities.items() ^ first.severities.items()}
+    lists = [set(each.allowed_registries) for each in limits if each.allowed_registries]
+    return replace(
+        first,
+        audit=all(policy.audit for policy in policies),
+        severities={**first.severities, **dict.fromkeys(differing, Severity.DENY)},
+        limits=Limits(
+            _lowest(each.max_gpus for each in limits),
+            _lowest(each.max_pods for each in limits),
+            _lowest(each.max_deadline_seconds for each in limits),
+            tuple(sorted(set.intersection(*lists)) or [_NO_REGISTRY]) if lists else (),
+            tuple(sorted({key for each in limits for key in each.required_labels})),
+        ),
+    )
+
+
+def _lowest(limits: Iterable[int | None]) -> int | None:
+    return min((limit for limit in limits if limit is not None), default=None)

@@ -8,6 +8,7 @@ import yaml
 from harness.apiserver import warnings_of
 from harness.crds import small_crd
 from harness.examples import make
+from harness.installation import mount
 from harness.paths import EXTERNAL
 from harness.processes import wait_for
 from harness.servers import Server, review_of
@@ -21,27 +22,22 @@ limits: {maxGpus: 16, maxDeadlineSeconds: 3600}
 namespaces:
   - {names: [prod-*], mode: enforce}
   - {selector: {tier: gold}, mode: enforce, limits: {maxGpus: 32}}
+  - {mode: enforce}  # it can never match, and must not stop the rest from loading
+exceptions:
+  - {names: [prod-launch], limits: {maxGpus: 24}, reason: a launch, until: 2999-03-01}
+  - {names: [prod-launch], selector: {size: large}, limits: {maxGpus: 40}, reason: a larger one}
+  - {names: [prod-*], mode: audit, reason: a move, until: 2020-03-01}
 """
 MERGE = {"Content-Type": "application/merge-patch+json"}
 EIGHT = {"limits": {"nvidia.com/gpu": "8"}}
 
 
-def write_config(cluster, text):
-    """In one step, so that the replica never reads half of it."""
-    staged = cluster.folder / "config.next"
-    staged.write_text(text)
-    staged.replace(cluster.folder / "config.yaml")
-
-
 @pytest.fixture(scope="module")
 def limited(cluster):
     """The shared cluster, under this policy until the module ends."""
-    probe = cluster.new_namespace(name="prod-probe")
-    write_config(cluster, CONFIG)
-    wait_for(lambda: "[max-gpus]" in cluster.create(jax(9), probe, dryRun="All").text)
-    yield cluster
-    write_config(cluster, "{}")
-    wait_for(lambda: cluster.create(jax(9), probe, dryRun="All").is_success)
+    cluster.new_namespace(name="prod-probe")
+    with cluster.installation.configured(cluster.replica, CONFIG):
+        yield cluster
 
 
 def jax(workers):
@@ -69,6 +65,14 @@ def test_a_namespace_made_a_moment_ago_gets_its_policy(limited):
     assert [w.split()[-1] for w in warnings_of(audited) if "would be denied" in w] == ["[max-gpus]"]
     exempt = limited.create(jax(9), limited.new_namespace({"tier": "gold"}, "vision"))
     assert (exempt.status_code, warnings_of(exempt)) == (201, [])
+
+
+def test_exceptions_lift_one_limit_and_leave_the_rest(limited):
+    namespace = limited.new_namespace(name="prod-launch")
+    assert limited.create(jax(3), namespace, dryRun="All").json()["spec"]["runPolicy"]["activeDeadlineSeconds"] == 600
+    assert "32 GPUs at once, above the limit of 24" in limited.create(jax(4), namespace).text
+    limited.kubectl("label", "namespace", namespace, "size=large")
+    assert "48 GPUs at once, above the limit of 40" in limited.create(jax(6), namespace).text
 
 
 def test_a_job_stored_above_a_limit_can_do_anything_but_grow(limited):
@@ -106,10 +110,24 @@ def test_a_trainer_with_no_field_for_a_deadline_only_warns(limited):
     assert any("cannot state one" in warning for warning in warnings_of(answer))
 
 
-def test_the_last_good_policy_outlasts_a_faulty_change(limited):
-    write_config(limited, CONFIG.replace("prod-*", "Prod-*"))
-    (failure,) = wait_for(lambda: [line for line in limited.replica.events() if line["event"] == "config-failed"])
-    assert re.search(r'config.yaml:7:\d+: .*did you mean "prod-\*"', failure["error"])
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"config.yaml": CONFIG.replace("enforce", "enfroce")}, r'config.yaml:7:\d+: .*did you mean "enforce"'),
+        ({"README": ""}, "config.yaml is gone"),
+        ({"README": "", "config.yml": "{}"}, 'its folder holds "config.yml"'),
+    ],
+)
+def test_the_last_good_policy_outlasts_a_faulty_vanished_or_misnamed_file(limited, files, cause):
+    replica, folder, errors = (
+        limited.replica,
+        limited.installation.config.parent,
+        'trainguard_errors_total{source="config"}',
+    )
+    mount(folder, files)
+    wait_for(lambda: any(e["event"] == "config-failed" and re.search(cause, e["error"]) for e in replica.events()))
+    counted = replica.metric(errors)
+    wait_for(lambda: replica.metric(errors) > counted)
     assert "[max-gpus]" in limited.create(jax(3), "prod-probe").text
 
 
@@ -118,6 +136,7 @@ def test_labels_that_cannot_be_read_never_choose_the_policy(limited, tmp_path):
     gold = limited.new_namespace({"tier": "gold"})
     without_rights = limited.kubeconfig_for(limited.token_of(gold, "default"))
     with Server.standalone(tmp_path, "--config", tmp_path / "config.yaml", "--kubeconfig", without_rights) as server:
+        assert any(e["event"] == "config-note" and "can never match" in e["note"] for e in server.events())
         timed = make("jax", {"spec.runPolicy.activeDeadlineSeconds": 60})
         assert server.review("/validate", review_of(timed, namespace=gold))["allowed"]
         assert "patch" not in server.review("/mutate", review_of(jax(1), namespace=gold))

@@ -21,7 +21,7 @@ events: false
         audit=True,
         exempt_namespaces={"a"},
         severities={"two-chiefs": "warn", "strip-zero-replicas": "ignore"},
-        run_policy={"cleanPodPolicy": "None", "ttlSecondsAfterFinished": 0, "activeDeadlineSeconds": 9},
+        run_policy={"ttlSecondsAfterFinished": 0, "activeDeadlineSeconds": 9},
         limits=Limits(0, 2, 9, ("r.example",), ("team",)),
         rehearse=False,
         events=False,
@@ -35,9 +35,16 @@ def test_every_key_is_optional(tmp_path, text):
     assert load(tmp_path, text) == Policy()
 
 
-def test_the_documented_examples_load_with_no_note(tmp_path):
+def test_the_documented_examples_load_with_no_note(tmp_path, monkeypatch):
+    monkeypatch.setattr("trainguard.config.today", lambda: "2027-01-01")
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "configuration.md").read_text(), re.S)
-    assert {load(tmp_path, example).notes for example in examples} == {()}
+    policies = [load(tmp_path, example) for example in examples]
+    assert {policy.notes + policy.never_matched for policy in policies} == {()}
+
+
+def test_a_helm_values_file_gives_its_config(tmp_path):
+    assert load(tmp_path, "replicas: 3\nrehearsal: {enabled: true}\nconfig: {mode: audit}") == Policy(audit=True)
+    assert load(tmp_path, (ROOT / "manifests" / "helm" / "trainguard" / "values.yaml").read_text()) == Policy()
 
 
 @pytest.mark.parametrize(
@@ -76,6 +83,22 @@ def test_the_documented_examples_load_with_no_note(tmp_path):
         ("apiVersion: v1\nkind: ConfigMap", "give only the text of its config.yaml"),
         ("exemptNamespaces: [*-dev]", "put a glob that begins with * in quotes"),
         ("namespaces: [{names: [*]}]", "put a glob that begins with * in quotes"),
+        ("namespaces: [{selector: {gold: true}}]", "put it in quotes"),
+        ("namespaces: [{selector: {matchLabels: {tier: gold}}}]", "takes the labels themselves"),
+        ("namespaces: [{names: [a], until: 2027-03-01}]", 'it belongs in an entry of "exceptions"'),
+        ("exceptions:\n- names: [a]", ":2:3: exceptions[0].reason: is required; say why"),
+        ("exceptions: [{names: [a], reason: ' '}]", "is empty; say why"),
+        ("exceptions: [{names: [a], reason: null}]", "is empty; say why"),
+        ("exceptions: [{names: [a], reason: r, until: 2027-02-30}]", '"2027-02-30" is not a day'),
+        ("exceptions: [{names: [a], reason: r, until: 01/03/2027}]", "write the year, month and day"),
+        ("exceptions: [{names: [a], reason: r, until: 20270301}]", "is not a day"),
+        ("exceptions: [{names: [a], reason: r, until: 2027-03-01T12:00:00Z}]", "is not a day"),
+        ("exceptions: [{names: [a], reason: r, untill: 2027-03-01}]", 'did you mean "until"?'),
+        ("exceptions: [{namespaces: [a], reason: r}]", 'did you mean "names"?'),
+        ("exceptions: [{names: [a], reason: r, termination: {}}]", "it belongs at the top level"),
+        ("exceptions: [{names: [a], reason: r, rules: {strip-zero-replicas: deny}}]", "a mutation cannot deny"),
+        ("replicas: 2\nconfig:\n  mdoe: audit", ':3:3: config.mdoe: unknown key; did you mean "mode"?'),
+        ("mode: audit\nconfig: {}", ":2:1: config: unknown key"),
         ("- mode", "must be a mapping"),
     ],
 )
@@ -94,17 +117,25 @@ def test_a_fault_is_named(tmp_path, text, cause):
         ("{names: ['^prod-.*$']}", 'did you mean "prod-*"?'),
         ("{names: ['a,b']}", "an item of its own"),
         ("{selector: {tier: go*}}", "cannot be a label's value"),
-        ("{selector: {gold: true}}", "put it in quotes"),
-        ("{selector: {matchLabels: {tier: gold}}}", "takes the labels themselves"),
+        ("{selector: {tier=: gold}}", "cannot be a label's key"),
+        ("{names: [], selector: {a: b}}", "is empty"),
         ("{names: [a], selector: {kubernetes.io/metadata.name: b}}", "no namespace that it names has"),
         ("{names: ['*']}, {selector: {tier: gold}}", "namespaces[1]: can never match, since all its namespaces go to"),
         ("{names: [a*]}, {names: [b]}, {names: [b, a-?]}", "go to namespaces[0] and namespaces[1]"),
         ("{selector: {a: b}}, {names: [x], selector: {a: b, c: d}}", "move it up"),
     ],
 )
-def test_an_entry_that_can_never_match_is_an_error(tmp_path, entries, cause):
-    with pytest.raises(ConfigError, match=re.escape(cause)):
-        load(tmp_path, f"namespaces: [{entries}]")
+def test_an_entry_that_can_never_match_loads_and_is_named(tmp_path, entries, cause):
+    (fault,) = load(tmp_path, f"namespaces: [{entries}]").never_matched
+    assert cause in fault
+
+
+@pytest.mark.parametrize("key", ["namespaces", "exceptions"])
+@pytest.mark.parametrize("scope", ["", "selector: {},", "names: [],", "selector: {tier: go*},", "names: [Team],"])
+def test_an_entry_that_can_never_match_changes_nothing(tmp_path, key, scope):
+    policy = load(tmp_path, f"{key}: [{{{scope} mode: audit, {'reason: r' * (key == 'exceptions')}}}]")
+    assert (len(policy.never_matched), policy.needs_labels("team")) == (1, False)
+    assert policy.in_namespace("team", {}) == Policy()
 
 
 @pytest.mark.parametrize(
@@ -117,7 +148,8 @@ def test_an_entry_that_can_never_match_is_an_error(tmp_path, entries, cause):
     ],
 )
 def test_an_entry_with_a_namespace_left_to_it_loads(tmp_path, entries):
-    assert len(load(tmp_path, f"namespaces: [{entries}]").namespaces) > 1
+    policy = load(tmp_path, f"namespaces: [{entries}]")
+    assert (len(policy.namespaces) > 1, policy.never_matched) == (True, ())
 
 
 def test_all_faults_come_at_once_in_the_files_order(tmp_path):
@@ -133,6 +165,11 @@ def test_all_faults_come_at_once_in_the_files_order(tmp_path):
         ("exemptNamespaces: ['[', ok]", "can never match"),
         ("exemptNamespaces: ['*']\nnamespaces: [{names: [a]}]", "namespaces[0]: has no effect"),
         ("termination: {activeDeadlineSeconds: 9}\nlimits: {maxDeadlineSeconds: 8}", "above maxDeadlineSeconds"),
+        (
+            "termination: {activeDeadlineSeconds: 9}\nnamespaces: [{names: [a], limits: {maxDeadlineSeconds: 8}}]",
+            "namespaces[0]: the default deadline",
+        ),
+        ("exceptions: [{names: [a], reason: a launch, until: 2020-03-01}]", 'last day was 2020-03-01 ("a launch")'),
     ],
 )
 def test_a_probable_mistake_is_only_a_note(tmp_path, text, note):

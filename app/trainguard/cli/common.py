@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 # Unchecked, so that a bad path gets our own message and the other inputs are still read.
 PATH = click.Path(path_type=Path, readable=False)
-config_option = click.option("--config", type=PATH, metavar="FILE", help="The configuration that the webhook has.")
+config_option = click.option(
+    "--config", type=PATH, metavar="FILE", help="The policy. With a cluster, the one installed there unless given."
+)
 rehearse_option = click.option(
     "--rehearse", is_flag=True, help="Also create each pod in a dry run, with your own rights."
 )
@@ -55,19 +57,32 @@ def fail(*causes: object) -> NoReturn:
     raise SystemExit(Exit.FAILED)
 
 
+def note(message: str) -> None:
+    click.echo(f"note: {printable(message)}", err=True)
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
 def policy_from(path: Path | None, cluster: "ClusterAccess | None" = None) -> Policy:
+    """The file's, or else the one that the cluster runs, or else the defaults."""
     if path is None:
-        return Policy()
+        return _installed_policy(cluster) if cluster else Policy()
     from trainguard.config import ConfigError, load_policy
 
     try:
         return load_policy(path)
     except ConfigError as error:
         fail(error)
+
+
+def _installed_policy(cluster: "ClusterAccess") -> Policy:
+    from trainguard.cli.installed_policy import installed_policy
+
+    policy, origin = cluster.run(installed_policy(cluster.api))
+    note(origin)
+    return policy
 
 
 def connect(kubeconfig: Path | None, context: str | None = None, in_cluster: bool = False) -> "Client":

@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +6,8 @@ import click
 
 from trainguard.cli import common
 from trainguard.cli.common import PATH
-from trainguard.policy import NAME_LABEL, NamespacePolicy, Policy
-from trainguard.text import printable, quote
+from trainguard.policy import NAME_LABEL, Entry, Policy
+from trainguard.text import quote
 
 
 @click.command()
@@ -28,7 +27,7 @@ def config(
     output: str,
     schema: bool,
 ) -> None:
-    """Check a config file, and print the policy in force."""
+    """Check a config file or a Helm values file, and print the policy in force."""
     import yaml
 
     from trainguard.config.schema import json_schema
@@ -44,8 +43,10 @@ def config(
     if namespace is not None and not is_dns_label(namespace):
         common.fail(f"{quote(namespace)} cannot be the name of a namespace; {DNS_LABEL_FIX}")
     policy = common.policy_from(file)
+    if policy.never_matched:
+        common.fail(*policy.never_matched)
     for note in policy.notes:
-        click.echo(f"note: {note}", err=True)
+        common.note(note)
 
     if namespace is None:
         heading, settings = "The top level, and each entry laid over it", _whole(policy)
@@ -72,7 +73,7 @@ def _labels(
         stored = cluster.labels_of(namespace)
     if stored is None and not given:
         fix = "they could not be read" if cluster else "give --label, --kubeconfig or --context"
-        click.echo(printable(f"note: the policy in {namespace} depends on its labels; {fix}"), err=True)
+        common.note(f"the policy in {namespace} depends on its labels; {fix}")
         return None
     return {NAME_LABEL: namespace, **(stored or {}), **given}
 
@@ -80,40 +81,66 @@ def _labels(
 def _in_namespace(policy: Policy, namespace: str, labels: Mapping[str, str] | None) -> tuple[str, dict[str, Any]]:
     if policy.is_exempt(namespace):
         return f"{namespace} is exempt: nothing in it is patched or checked", {"exemptNamespaces": [namespace]}
-    if entry := policy.entry_for(namespace, labels):
-        origin = f"namespaces[{policy.namespaces.index(entry)}] laid over the top level"
+    entries, exceptions = policy.matches(namespace, labels)
+    if entries:
+        origin = f"{entries[0].field_name} laid over the top level"
     elif labels is None and policy.needs_labels(namespace):
         origin = "the top level, since its labels are unknown"
     else:
         origin = "the top level, since no entry matches"
-    return f"In {namespace}: {origin}", _settings(policy.in_namespace(namespace, labels)) | _switches(policy)
+    settings = _settings(policy.in_namespace(namespace, labels))
+    if exceptions:
+        origin += f"; then {', '.join(exception.field_name for exception in exceptions)}"
+        settings["exceptions"] = [_exception(exception) for exception in exceptions]
+    return f"In {namespace}: {origin}", settings
 
 
 def _whole(policy: Policy) -> dict[str, Any]:
     """This is itself a config, with the same effect."""
-    entries = [_entry(entry, policy) for entry in policy.namespaces]
-    scope = {"exemptNamespaces": sorted(policy.exempt_namespaces), "namespaces": entries}
-    return _settings(policy) | _switches(policy) | scope
-
-
-def _entry(entry: NamespacePolicy, policy: Policy) -> dict[str, Any]:
-    own, top = _settings(entry.policy), _settings(policy)
-    lifted = {key: dict.fromkeys(top[key]) | own[key] for key in ("rules", "termination", "limits")}
-    selector = {"selector": dict(entry.selector)} if entry.selector else {}
-    return {"names": list(entry.names), **selector, **own, **lifted}
-
-
-def _settings(policy: Policy) -> dict[str, Any]:
-    from pydantic.alias_generators import to_camel
-
-    limits = {to_camel(name): value for name, value in asdict(policy.limits).items() if value not in (None, ())}
-    return {
-        "mode": "audit" if policy.audit else "enforce",
-        "rules": {name: str(level) for name, level in sorted(policy.severities.items())},
-        "termination": {"cleanPodPolicy": "None", **policy.run_policy},
-        "limits": {name: list(value) if isinstance(value, tuple) else value for name, value in limits.items()},
+    return _settings(policy) | {
+        "exemptNamespaces": sorted(policy.exempt_namespaces),
+        "namespaces": [_laid_over(entry, policy) for entry in policy.namespaces],
+        "exceptions": [_exception(exception) for exception in policy.exceptions],
     }
 
 
-def _switches(policy: Policy) -> dict[str, bool]:
-    return {"rehearse": policy.rehearse, "events": policy.events}
+def _laid_over(entry: Entry, policy: Policy) -> dict[str, Any]:
+    own, top = _settings(policy.under(entry)), _settings(policy)
+    sections = {key: dict.fromkeys(top[key]) | own[key] for key in ("rules", "termination", "limits")}
+    return {**_scope(entry), "mode": own["mode"], **sections}
+
+
+def _scope(entry: Entry) -> dict[str, Any]:
+    return {"names": list(entry.names)} | ({"selector": dict(entry.selector)} if entry.selector else {})
+
+
+def _exception(entry: Entry) -> dict[str, Any]:
+    written = {
+        "mode": entry.audit is not None and _mode(entry.audit),
+        "rules": {name: level and str(level) for name, level in entry.severities.items()},
+        "limits": _limits(entry.limits),
+        "reason": entry.reason,
+        "until": entry.until,
+    }
+    return _scope(entry) | {key: value for key, value in written.items() if value}
+
+
+def _settings(policy: Policy) -> dict[str, Any]:
+    return {
+        "mode": _mode(policy.audit),
+        "rules": {name: str(level) for name, level in sorted(policy.severities.items())},
+        "termination": {"cleanPodPolicy": "None", **policy.run_policy},
+        "limits": {name: value for name, value in _limits(vars(policy.limits)).items() if value not in (None, [])},
+        "rehearse": policy.rehearse,
+        "events": policy.events,
+    }
+
+
+def _mode(audit: bool) -> str:
+    return "audit" if audit else "enforce"
+
+
+def _limits(limits: Mapping[str, Any]) -> dict[str, Any]:
+    from pydantic.alias_generators import to_camel
+
+    return {to_camel(name): list(value) if isinstance(value, tuple) else value for name, value in limits.items()}

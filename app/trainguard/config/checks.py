@@ -1,63 +1,143 @@
 """What is wrong with a config as a whole, when each of its values is well formed."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from string import ascii_lowercase, digits
 
 from trainguard.catalogue import MUTATES, catalogue
 from trainguard.config.explaining import Fault
-from trainguard.config.globs import covers
-from trainguard.config.model import Config, Settings
-from trainguard.config.values import glob_fault
+from trainguard.config.schema import LABEL_FORMAT, Config, ScopedSettings, label_key_fault
 from trainguard.edits import FieldPath
 from trainguard.findings import field_name
-from trainguard.kube.names import is_dns_label
-from trainguard.policy import NAME_LABEL, NamespacePolicy, Policy
+from trainguard.kube.names import DNS_LABEL_FIX, MAX_LABEL_LENGTH, is_dns_label, is_label_value
+from trainguard.policy import NAME_LABEL, Policy
 from trainguard.text import quote
 
+_ALPHABET = f"{ascii_lowercase}{digits}-"
+_HYPHEN = frozenset("-")
+_TOKEN = re.compile(r"\*+|\[!?+\]?+[^\]]*\]|.", re.DOTALL)
 
-def errors(config: Config, policy: Policy) -> Iterator[Fault]:
-    for path, settings, _ in _levels(config, policy):
+
+def errors(config: Config) -> Iterator[Fault]:
+    for path, settings in [((), config), *_entries(config)]:
         for name, level in (settings.rules or {}).items():
             if level == "deny" and catalogue()[name].default == MUTATES:
                 yield Fault((*path, "rules", name), "a mutation cannot deny; use ignore to turn it off")
-    for position, entry in enumerate(policy.namespaces):
-        if reason := _why_never_matched(entry, policy.namespaces[:position]):
-            yield Fault(("namespaces", position), f"can never match, since {reason}")
 
 
-def notes(config: Config, policy: Policy) -> Iterator[Fault]:
+def never_matched(config: Config) -> Iterator[Fault]:
+    for path, entry in _entries(config):
+        for position, glob in enumerate(entry.names or ()):
+            if fault := _glob_fault(glob):
+                yield Fault((*path, "names", position), fault)
+        for within, message in why_none_matches(entry):
+            yield Fault((*path, *within), message)
+    yield from _shadowed(config)
+
+
+def why_none_matches(entry: ScopedSettings) -> Iterator[Fault]:
+    """Paths are from the entry."""
+    selector = entry.selector or {}
+    if entry.names == []:
+        yield Fault(("names",), "is empty, so it can never match; give a name or a glob")
+    elif not entry.names and not selector:
+        yield Fault((), 'can never match; give it names or a selector, or names: ["*"] for every namespace')
+    for key, value in selector.items():
+        if fault := label_key_fault(key):
+            yield Fault(("selector", key), fault)
+        elif not is_label_value(value):
+            message = f"{quote(value)} cannot be a label's value, so it can never match; {LABEL_FORMAT}"
+            yield Fault(("selector", key), message)
+        elif key == NAME_LABEL and not (is_dns_label(value) and any(fnmatchcase(value, glob) for glob in entry.globs)):
+            message = f"no namespace that it names has {NAME_LABEL}: {quote(value)}; correct that label or remove it"
+            yield Fault((), f"can never match, since {message}")
+
+
+def notes(config: Config, policy: Policy, today: str) -> Iterator[Fault]:
     """Probable mistakes. They are no errors, so that exempting a namespace in a hurry cannot fail."""
     for position, glob in enumerate(config.exempt_namespaces or ()):
-        if fault := glob_fault(glob):
+        if fault := _glob_fault(glob):
             yield Fault(("exemptNamespaces", position), fault)
-    for position, entry in enumerate(policy.namespaces):
-        if all(any(covers(exempt, glob) for exempt in policy.exempt_namespaces) for glob in entry.names):
-            yield Fault(("namespaces", position), "has no effect while exemptNamespaces holds all of its namespaces")
-    for path, settings, in_force in _levels(config, policy):
-        default, most = in_force.run_policy.get("activeDeadlineSeconds"), in_force.limits.max_deadline_seconds
-        if (settings.limits or settings.termination) and most and int(default or 0) > most:
-            message = f"the default deadline of {default} s is above maxDeadlineSeconds, so a job that sets none is"
-            fix = f"lower termination.activeDeadlineSeconds to {most}"
-            yield Fault((*path, "limits" if settings.limits else "termination"), f"{message} denied; {fix}")
+    for path, entry in _entries(config) if policy.exempt_namespaces else ():
+        if all(policy.exempt_namespaces.intersection(_with_prefixes(glob)) for glob in entry.globs):
+            yield Fault(path, "has no effect while exemptNamespaces holds all of its namespaces")
+    for position, exception in enumerate(config.exceptions or ()):
+        if exception.has_ended(today):
+            message = f"has ended, as its last day was {exception.until} ({quote(exception.reason)}); remove it"
+            yield Fault(("exceptions", position), message)
+    yield from _deadline_above_limit((), policy)
+    for position, each in enumerate(policy.namespaces):
+        if "max_deadline_seconds" in each.limits or "activeDeadlineSeconds" in each.run_policy:
+            yield from _deadline_above_limit(("namespaces", position), policy.under(each))
 
 
-def _levels(config: Config, policy: Policy) -> Iterator[tuple[FieldPath, Settings, Policy]]:
-    yield (), config, policy
-    for position, (written, entry) in enumerate(zip(config.namespaces or (), policy.namespaces, strict=True)):
-        yield ("namespaces", position), written, entry.policy
+def _deadline_above_limit(path: FieldPath, policy: Policy) -> Iterator[Fault]:
+    default, most = policy.run_policy.get("activeDeadlineSeconds"), policy.limits.max_deadline_seconds
+    if most and int(default or 0) > most:
+        message = f"the default deadline of {default} s is above maxDeadlineSeconds, so a job that sets none is denied"
+        yield Fault(path or ("limits",), f"{message}; lower termination.activeDeadlineSeconds to {most}")
 
 
-def _why_never_matched(entry: NamespacePolicy, earlier: Sequence[NamespacePolicy]) -> str | None:
-    globs = entry.names
-    if (name := entry.selector.get(NAME_LABEL)) is not None:
-        if not is_dns_label(name) or not entry.matches_name(name):
-            return f"no namespace that it names has {NAME_LABEL}: {quote(name)}; correct that label or remove it"
-        globs = (name,)
-    wider = [(i, other) for i, other in enumerate(earlier) if other.selector.items() <= entry.selector.items()]
-    takers = set()
-    for glob in globs:
-        taker = next((i for i, other in wider if any(covers(wide, glob) for wide in other.names)), None)
-        if taker is None:
-            return None
-        takers.add(taker)
-    named = " and ".join(field_name(("namespaces", position)) for position in sorted(takers))
-    return f"all its namespaces go to {named}, and the first match wins; move it up, or remove it"
+def _entries(config: Config) -> Iterator[tuple[FieldPath, ScopedSettings]]:
+    for key, entries in (("namespaces", config.namespaces), ("exceptions", config.exceptions)):
+        for position, entry in enumerate(entries or ()):
+            yield (key, position), entry
+
+
+def _shadowed(config: Config) -> Iterator[Fault]:
+    """Entries whose namespaces all go to earlier ones. Names and labels are looked up, so the cost is linear."""
+    first: dict[frozenset[tuple[str, str]], dict[str, int]] = {}
+    for position, entry in enumerate(config.namespaces or ()):
+        if any(why_none_matches(entry)):
+            continue
+        selector = entry.selector or {}
+        labels, globs = frozenset(selector.items()), [selector[NAME_LABEL]] if NAME_LABEL in selector else entry.globs
+        wider = [first[some] for some in (frozenset(), labels, *(frozenset([one]) for one in labels)) if some in first]
+        takers = {
+            min((named[wide] for wide in _with_prefixes(glob) for named in wider if wide in named), default=position)
+            for glob in globs
+        }
+        if position not in takers:
+            named = " and ".join(field_name(("namespaces", taker)) for taker in sorted(takers))
+            reason = f"all its namespaces go to {named}, and the first match wins"
+            yield Fault(("namespaces", position), f"can never match, since {reason}; move it up, or use exceptions")
+        for glob in entry.globs:
+            first.setdefault(labels, {}).setdefault(glob, position)
+
+
+def _with_prefixes(glob: str) -> list[str]:
+    """The glob itself, and each start of it with a star: all match whatever it does."""
+    return [glob, *(f"{glob[:end]}*" for end in range(len(glob[:MAX_LABEL_LENGTH].partition("[")[0]) + 1))]
+
+
+def _glob_fault(text: str) -> str | None:
+    if can_match(text):
+        return None
+    # The usual slips: capitals, underscores, and a regular expression.
+    meant = re.sub(r"\.[*+]", "*", text.strip().lower().lstrip("^").rstrip("$")).replace("_", "-")
+    if can_match(meant):
+        fix = f"did you mean {quote(meant)}?"
+    elif {*",| "} & {*text}:
+        fix = "give each name or glob an item of its own"
+    else:
+        fix = f"{DNS_LABEL_FIX}, and *, ? or [a-z]"
+    return f"{quote(text)} can never match the name of a namespace; {fix}"
+
+
+def can_match(glob: str) -> bool:
+    """Whether any DNS label matches."""
+    # For each position, the characters of a name that it matches, or None for a star.
+    positions = [None if token[0] == "*" else _characters(token) for token in _TOKEN.findall(glob)]
+    fixed = [characters for characters in positions if characters is not None]
+    if not positions or not all(fixed) or _HYPHEN in (positions[0], positions[-1]):
+        return False
+    # A star beside a hyphen at either end must stand for a character.
+    padding = sum(end == _HYPHEN for end in (*fixed[:1], *fixed[-1:]))
+    return len(fixed) + padding <= MAX_LABEL_LENGTH
+
+
+@lru_cache(256)
+def _characters(token: str) -> frozenset[str]:
+    return frozenset(character for character in _ALPHABET if fnmatchcase(character, token))

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from pydantic_core import ErrorDetails
 
-from trainguard.config.model import Config, LimitsSection, NamespaceEntry, Section, TerminationSection
+from trainguard.config.schema import Config, ExceptionEntry, LimitsSection, NamespaceEntry, Section, TerminationSection
 from trainguard.edits import FieldPath
 from trainguard.text import nearest, plain, quote, suggest
 
 _PLACES: dict[type[Section], str] = {
     Config: "at the top level",
     NamespaceEntry: 'in an entry of "namespaces"',
+    ExceptionEntry: 'in an entry of "exceptions"',
     LimitsSection: 'under "limits"',
     TerminationSection: 'under "termination"',
 }
@@ -35,6 +36,8 @@ def _message(error: ErrorDetails, path: FieldPath) -> str:
     match error["type"]:
         case "extra_forbidden":
             return f"unknown key; {_instead_of_key(str(path[-1]), _section_at(path[:-1]))}"
+        case "missing":
+            return "is required; say why the exception was granted"
         case "value_error":
             return str(limits["error"])
         case "literal_error":
@@ -58,7 +61,7 @@ def _message(error: ErrorDetails, path: FieldPath) -> str:
             return f"must be at least {limits['ge']}; leave it out to set none"
         case "less_than_equal":
             return f"must be at most {limits['le']}; leave it out to set none"
-        case "too_short" | "string_too_short":
+        case "string_too_short":
             return "is empty, so it can never match; give a name or a glob"
     return error["msg"]
 
@@ -82,12 +85,16 @@ def _section_at(path: FieldPath) -> type[Section]:
             return LimitsSection
         case (*_, "termination"):
             return TerminationSection
+        case ("exceptions", _):
+            return ExceptionEntry
     return NamespaceEntry if path else Config
 
 
 def _instead_of_key(key: str, section: type[Section]) -> str:
+    if key == "namespaces" and "names" in section.known_keys():
+        return 'did you mean "names"?'
     for other, place in _PLACES.items():
-        if key in other.known_keys() and (section, key) != (NamespaceEntry, "namespaces"):
+        if key in other.known_keys():
             return f"it belongs {place}"
     if match := _misspelt(key, section.known_keys()):
         return f"did you mean {quote(match)}?"
