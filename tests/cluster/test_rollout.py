@@ -1,15 +1,19 @@
 """Every command of docs/rollout.md, in order, on a real API server."""
 
 import re
+import shlex
 import shutil
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
+import yaml
 
 from harness.deploying import documented, shell
 from harness.examples import make
 from harness.installation import NAMESPACE, Installation
 from harness.paths import ROOT
 from harness.processes import wait_for
+from tests.support import clock
 from trainguard.resources.kinds import TRAINING_RUNTIME
 
 BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "rollout.md").read_text(), re.S)
@@ -24,10 +28,13 @@ class Reader:
     def __init__(self, cluster, folder):
         self.cluster, self.folder, self.blocks = cluster, folder, iter(BLOCKS)
         self.installation = self.replica = None
+        self.day = folder / "day"
+        clock.set_day(self.day, datetime.now(UTC).date().isoformat())
 
     def run_next(self, check=True):
         commands, waits, rest = next(self.blocks).partition(ROLLOUT_STATUS)
-        result = shell(self.cluster, commands, check, self.folder)
+        on_that_day = f'trainguard() {{ {shlex.join(clock.program(self.day))} "$@"; }}\n'
+        result = shell(self.cluster, on_that_day + commands, check, self.folder)
         if waits:
             self.roll_out()
             assert "successfully rolled out" in shell(self.cluster, waits + rest).stdout
@@ -38,7 +45,7 @@ class Reader:
     def roll_out(self):
         self.stop()
         self.installation = Installation(self.cluster, overlay=None)
-        self.replica = self.installation.replica(behind_service=True).ready()
+        self.replica = self.installation.replica(behind_service=True, program=clock.program(self.day)).ready()
         deployment = self.cluster.admin.get(DEPLOYMENT).json()
         counts = ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
         deployment["status"] = dict.fromkeys(counts, deployment["spec"]["replicas"])
@@ -57,7 +64,10 @@ class Reader:
     def _fate(self, namespace):
         answer = self.cluster.create(FAULTY, namespace.replace("_", "-"), dryRun="All")
         if answer.status_code == 201:
-            return "warned" if "would be denied" in answer.headers.get("warning", "") else "unchecked"
+            warnings = answer.headers.get("warning", "")
+            return (
+                "warned" if "would be denied" in warnings else "excused" if "[two-chiefs]" in warnings else "unchecked"
+            )
         return (
             "denied" if "[two-chiefs]" in answer.text else "failed" if "failed calling" in answer.text else answer.text
         )
@@ -80,13 +90,16 @@ def reader(bare_cluster, tmp_path):
 
 def test_from_nothing_to_enforcing(reader):
     assert documented("rollout.md", "ENFORCE WOULD DENY") in reader.run_next().stdout
+    assert "note: Trainguard is not installed" in shell(reader.cluster, "trainguard scan -A", check=False).stderr
 
     reader.run_next()
     reader.wait_until(vision="warned", speech="warned")
     assert "would be denied" in reader.run_next().stderr
 
     wait_for(lambda: reader.cluster.admin.get("/api/v1/namespaces/vision/events").json()["items"])
-    results = reader.run_next().stdout
+    read = reader.run_next()
+    results = read.stdout
+    assert "using the policy installed in trainguard-system (ConfigMap trainguard), in the audit mode" in read.stderr
     assert re.search(r"trainingruntime/torch .*would be denied.*\[required-container\]", results)
     assert "speech TFJob/demo: spec.tfReplicaSpecs.Chief.replicas: would be denied" in results
 
@@ -100,6 +113,19 @@ def test_from_nothing_to_enforcing(reader):
     reader.cluster.kubectl(
         "patch", "-n", "speech", "tfjob/demo", "--type=merge", '-p={"spec":{"runPolicy":{"suspend":true}}}'
     )
+
+    granted = yaml.safe_load(reader.run_next().stdout.removesuffix("configmap/trainguard replaced\n"))
+    assert (granted["mode"], granted["limits"], granted["rules"]) == (
+        "enforce",
+        {"maxGpus": 64},
+        {"two-chiefs": "warn"},
+    )
+    assert granted["exceptions"][0]["until"] >= reader.day.readlink().name
+    reader.wait_until(vision="denied", speech="excused")
+    clock.set_day(reader.day, str(date.fromisoformat(granted["exceptions"][0]["until"]) + timedelta(days=1)))
+    reader.wait_until(vision="denied", speech="denied")
+    ended = reader.run_next()
+    assert (yaml.safe_load(ended.stdout)["rules"], "exceptions[0]: has ended" in ended.stderr) == ({}, True)
 
     reader.stop()
     reader.wait_until(vision="failed", sandbox_1="failed")
