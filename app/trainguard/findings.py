@@ -83,6 +83,9 @@ class Finding:
         """As logs and Events may hold it."""
         return replace(self, message=masked(self.redacted or self.message))
 
+    def is_fixable(self, takes_unsafe: bool) -> bool:
+        return bool(self.fix) and (self.fix_is_safe or takes_unsafe)
+
     @property
     def field(self) -> str:
         return field_name(self.path)
@@ -112,15 +115,20 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     for position, finding in enumerate(
         sorted(findings, key=lambda f: not (f.would_deny or f.severity is Severity.DENY))
     ):
-        role = _role_of(finding)
-        last_name = next((part for part in reversed(finding.path) if isinstance(part, str) and part != role), "")
-        key = (finding.rule, finding.severity, last_name, _without_step(finding.message, role))
+        role, key = role_of(finding), fault_of(finding)
         is_twin = role and role not in groups.get(key, ())
         groups.setdefault(key if is_twin else position, {})[role] = finding
     return [_naming_all(group) for group in groups.values()]
 
 
-def _role_of(finding: Finding) -> str:
+def fault_of(finding: Finding) -> object:
+    """Equal for the same fault in several roles or steps."""
+    role = role_of(finding)
+    last_name = next((part for part in reversed(finding.path) if isinstance(part, str) and part != role), "")
+    return finding.rule, finding.severity, last_name, _without_step(finding.message, role)
+
+
+def role_of(finding: Finding) -> str:
     match finding.path:
         case ("spec", str(field), str(role), *_) if field.endswith("ReplicaSpecs"):
             return role
