@@ -17,6 +17,8 @@ from trainguard.text import quote
 
 _REFUSED = "so kubectl refuses it and other clients drop it"
 _MAX_HOMES_NAMED = 2
+# What those who come from the older jobs, or from torchrun, write in a TrainJob or a runtime.
+_RENAMED_IN_TRAINER = {"resources": "resourcesPerNode", "replicas": "numNodes", "nnodes": "numNodes"}
 # Their fixes move a key, after which other rules read the object as it was meant.
 UNKNOWN_KEY_RULES = ("field-misspelt", "field-wrong-level")
 
@@ -53,7 +55,7 @@ def field_unknown(written: WrittenObject, context: Context[Any]) -> Iterator[Pro
 
     kubectl refuses the manifest and other clients drop the field, unless the cluster runs a newer release that has it.
 
-    Fix: Remove the field, or look up its name and place with `kubectl explain`.
+    Fix: Look up its name and place with `kubectl explain`, or remove it.
     """
     metadata = shape_at(written.kind, ("metadata",)) or Shape()
     unknown = (field for field in context.derived(walk).unknown if field.cause is Cause.UNKNOWN)
@@ -117,7 +119,9 @@ def _unknown(field: UnknownField, metadata: Shape) -> Problem:
     if is_metadata and field.key in metadata.fields:
         # Go programs write `creationTimestamp: null` into every template.
         fix = (Edit(field.path),) if field.value is None and not field.holder.is_adrift else ()
-        return Problem(place, f"a template's metadata has no such field, {_REFUSED}; remove it", True, fix)
+        return Problem(
+            place, f"a template's metadata has no such field, {_REFUSED}; remove it", True, fix, fix_is_safe=True
+        )
     if place_meant := _farther_home(field):
         advice = f"did you mean to put it {_direction(field.holder.path, place_meant)}?"
     elif guess := _guess(field):
@@ -125,12 +129,13 @@ def _unknown(field: UnknownField, metadata: Shape) -> Problem:
     elif is_metadata and isinstance(field.value, str):
         advice = "did you mean to put it under labels or annotations?"
     else:
-        advice = "remove it, unless your release is newer"
+        advice = "look up its name and place with kubectl explain"
     return Problem(place, f"no supported release has this field here, {_REFUSED}; {advice}", only_warns=True)
 
 
 def _guess(field: UnknownField) -> str | None:
-    return alike(field.key, [name for name in field.holder.shape.fields if name not in field.holder.value])
+    free = [name for name in field.holder.shape.fields if name not in field.holder.value]
+    return renamed if (renamed := _RENAMED_IN_TRAINER.get(field.key)) in free else alike(field.key, free)
 
 
 def _farther_home(field: UnknownField) -> Candidate | None:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from trainguard.context import Context
+from trainguard.edits import value_at
 from trainguard.findings import Problem, at
 from trainguard.kube.decoding import as_quantity, retyped, wrong_type
 from trainguard.kube.names import (
@@ -17,6 +18,7 @@ from trainguard.kube.names import (
     is_label_value,
     is_qualified_name,
 )
+from trainguard.resources.kinds import JOBSET
 from trainguard.resources.schema import Bounds
 from trainguard.resources.submissions import WrittenObject
 from trainguard.rules.fields.unknown_fields import Node
@@ -25,6 +27,7 @@ from trainguard.rules.registry import DENY, rule
 from trainguard.rules.spelling import is_placeholder, near
 from trainguard.rules.wording import repeats, unknown_value
 from trainguard.text import plain, quote
+from trainguard.workloads.base import QUEUE_LABEL
 
 _REFUSED = "the API server refuses the object"
 _TYPE_NAMES = {
@@ -42,11 +45,14 @@ _TYPE_NAMES = {
 def field_wrong_type(written: WrittenObject, context: Context[Any]) -> Iterator[Problem]:
     """A value has a type that its field takes in no supported release.
 
-    The API server refuses the object. A CRD is stricter than a Pod: it refuses an unquoted `cpu: 0.5`.
+    The API server refuses the object. A CRD is stricter than a Pod: it refuses an unquoted `cpu: 0.5`, but
+    in a JobSet or a job with a queue's label, which their own webhooks rewrite first.
 
     Fix: Correct the value. Write `500m` for `0.5`, and quote strings that look like numbers or booleans.
     """
-    yield from map(_mistyped, context.derived(walk).mistyped)
+    for node in context.derived(walk).mistyped:
+        if not (node.shape.is_quantity and isinstance(node.value, float) and _is_rewritten(written)):
+            yield _mistyped(node)
 
 
 @rule("field-value-invalid", DENY, WrittenObject, is_fallback=True)
@@ -71,6 +77,11 @@ def field_repeated(written: WrittenObject, context: Context[Any]) -> Iterator[Pr
     for node in context.derived(walk).limited:
         if node.shape.unique_by is not None and isinstance(node.value, list) and len(node.value) > 1:
             yield from _repeated(node)
+
+
+def _is_rewritten(written: WrittenObject) -> bool:
+    """JobSet's defaulting webhook and Kueue's write the object back with 500m, before the schema is checked."""
+    return written.kind is JOBSET or bool(value_at(written.value, ("metadata", "labels", QUEUE_LABEL)))
 
 
 def _mistyped(node: Node) -> Problem:
