@@ -30,7 +30,7 @@ def test_results_are_placed_from_the_top_of_the_repository_and_have_help(tmp_pat
 def test_a_fingerprint_outlives_lines_above_it_and_is_unique(tmp_path):
     def fingerprints(text):
         write(tmp_path, {"job.yaml": text})
-        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in sarif(tmp_path, ".")["results"]]
+        return [result["partialFingerprints"]["trainguard/v1"] for result in sarif(tmp_path, ".")["results"]]
 
     first, second = fingerprints(f"{MISNAMED}---\n{MISNAMED}")
     assert [first] == fingerprints("\n\n" + MISNAMED) != [second]
@@ -39,7 +39,8 @@ def test_a_fingerprint_outlives_lines_above_it_and_is_unique(tmp_path):
 def test_a_fix_applies_to_the_file_as_it_is_saved(tmp_path):
     faulty = MISNAMED.replace("        spec:\n", "        spec:\n          hostNetwork: true\n").replace("\n", "\r\n")
     write(tmp_path, {"job.yaml": faulty + "    Master: {template: {spec: {containers: [{name: pytorch, image: a}]}}}"})
-    text, results = (tmp_path / "job.yaml").read_bytes().decode(), sarif(tmp_path, ".")["results"]
+    text, results = (tmp_path / "job.yaml").read_bytes().decode(), sarif(tmp_path, ".", "--unsafe-fixes")["results"]
+    assert ["fixes" in result for result in sarif(tmp_path, ".")["results"]] == [False, True]
     changes = [r for result in results for r in result["fixes"][0]["artifactChanges"][0]["replacements"]]
     assert len(changes) == 2
     for change in sorted(changes, key=lambda change: -change["deletedRegion"]["startLine"]):
@@ -48,5 +49,5 @@ def test_a_fix_applies_to_the_file_as_it_is_saved(tmp_path):
             len("".join(lines[: region[f"{e}Line"] - 1])) + region[f"{e}Column"] - 1 for e in ("start", "end")
         )
         text = text[:start] + change["insertedContent"]["text"] + text[end:]
-    run_check(tmp_path, "--fix", ".")
+    run_check(tmp_path, "--fix", "--unsafe-fixes", ".")
     assert text == (tmp_path / "job.yaml").read_bytes().decode()

@@ -5,7 +5,7 @@ from harness.examples import admitted, make
 from tests.support.cases import CASES
 from tests.support.checking import JOB, MISNAMED, findings, report, rules, write
 from trainguard.edits import Edit, apply_edits
-from trainguard.files.values import fields_in
+from trainguard.files.objects import fields_in
 
 GPU = "nvidia.com/gpu"
 MOUNT = {"name": "data", "mountPath": "/data"}
@@ -45,28 +45,39 @@ def test_no_value_of_a_sound_job_draws_a_denial_as_a_placeholder(tmp_path):
     "job",
     [
         torch(Master_replicas="${N}", metadata_name="$NAME-job", metadata_namespace="${NS:-ml}"),
-        torch(Worker_replicas="$N", Worker_main_command=["torchrun", "--nnodes=17", "train.py"]),
         torch(Worker_main_command=["torchrun", "--nproc_per_node=$GPUS", "--nnodes=${N}", "train.py"]),
         torch(Worker_main_env=[{"name": "K", "value": "${K}"}], Worker_main_command=["torchrun", "--nnodes=$(K)", "a"]),
         torch(Worker_main_resources={"requests": {"memory": "8Gi"}, "limits": {"memory": "${MEMORY}"}}),
         torch(Worker_main_name="${CONTAINER}", Worker_restartPolicy="$POLICY", Worker_pod_hostNetwork="$HOST"),
-        torch(Worker_main_volumeMounts=[MOUNT], Worker_pod_volumes=[{"name": "${VOLUME}", "emptyDir": {}}]),
         torch(Worker_main_volumeMounts=[MOUNT], Worker_pod_volumes="${VOLUMES}"),
         torch(Worker_pod_containers="${CONTAINERS}", Master_main_resources="$RESOURCES"),
         JOB.replace("metadata:\n  name: demo", "metadata: {name: ${NAME}}"),
     ],
-    ids=range(10),
+    ids=range(8),
 )
 def test_nothing_is_guessed(tmp_path, job):
     assert findings(tmp_path, job) == []
 
 
+@pytest.mark.parametrize(
+    "job",
+    [
+        torch(Worker_replicas="$N", Worker_main_command=["torchrun", "--nnodes=17", "train.py"]),
+        torch(Worker_replicas="$N", Worker_main_command=["torchrun", "--standalone", "a"]),
+        torch(Worker_main_volumeMounts=[MOUNT], Worker_pod_volumes=[{"name": "${VOLUME}", "emptyDir": {}}]),
+    ],
+    ids=range(3),
+)
+def test_what_some_other_value_might_mend_only_warns(tmp_path, job):
+    (finding,) = findings(tmp_path, job)
+    assert (finding["severity"], "depending on a placeholder" in finding["message"]) == ("warn", True)
+    assert not finding["fixIsSafe"]
+
+
 def test_other_findings_are_not_hidden(tmp_path):
     job = MISNAMED.replace("replicas: 1", "replicas: ${N}").replace("registry.example/train:1", "$IMAGE")
-    assert rules(tmp_path, job) == ["required-container"]
+    assert [(f["rule"], f["severity"]) for f in findings(tmp_path, job)] == [("required-container", "deny")]
     assert rules(tmp_path, JOB.replace("replicas: 1", "replcas: ${N}")) == ["field-misspelt"]
-    (finding,) = findings(tmp_path, torch(Worker_replicas="$N", Worker_main_command=["torchrun", "--standalone", "a"]))
-    assert finding["severity"] == "deny"
 
 
 def test_a_fix_copies_a_placeholder_and_never_its_stand_in(tmp_path):

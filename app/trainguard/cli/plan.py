@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 import click
 
+from trainguard.check import Checker
 from trainguard.cli import common
-from trainguard.cli.admitting import Admitter
+from trainguard.cli.check import printing
 from trainguard.cli.common import PATH, Exit, fail
 from trainguard.engine import Admission, admit
-from trainguard.files.manifests import Manifest
+from trainguard.files.manifests import InputRuntimes, Manifest
 from trainguard.findings import merged
 from trainguard.plan.pods import Plan, plan_of
 from trainguard.policy import Policy
+from trainguard.reports.admissions import admission_json
 from trainguard.reports.plan import MAX_PODS, listed_pod_count, plan_json, plan_lines
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import JOBSET, RUNTIMES, TRAIN_JOB
@@ -45,8 +47,10 @@ def plan(
     rehearse: bool,
 ) -> None:
     """Show the pods, Services and variables that the controller will make of a job."""
-    policy, manifests = common.policy_from(config), common.require_manifests(files)
-    admitter = Admitter(manifests, policy, common.cluster_if_given(kubeconfig, context, rehearse), namespace)
+    cluster = common.cluster_if_given(kubeconfig, context, rehearse)
+    policy, manifests = common.policy_from(config, cluster), common.require_manifests(files)
+    checker = Checker(policy, cluster, namespace)
+    checker.runtimes = InputRuntimes(manifests)
     stored = common.require_manifests([old]) if old else None
     jobs = [manifest for manifest in manifests if manifest.kind not in RUNTIMES]
     if not jobs:
@@ -55,9 +59,10 @@ def plan(
     planned = []
     for job in jobs:
         before = _stored_version(job, stored, policy) if stored else None
-        admission = admitter.admit(job, before)
+        admission = checker.admit(job, before)
         planned.append(_Planned(job, admission, _plan_of(admission, cluster_domain)))
-    (_print_json if output == "json" else _print_text)(planned)
+    with printing(checker):
+        (_print_json if output == "json" else _print_text)(planned)
 
     common.require_no_failures(entry.admission for entry in planned)
     if not all(entry.admission.allowed for entry in planned):
@@ -91,7 +96,7 @@ def _print_json(planned: Sequence[_Planned]) -> None:
             fail(f"{quote(manifest.name)} has {count:,} pods, and JSON lists at most {MAX_PODS:,}; use --output text")
         unknown: dict[str, Any] = {"distributed": None, "termination": None}
         unknown |= {"launches": [], "services": [], "roles": [], "pods": []}
-        jobs.append(common.admission_json(admission, manifest.name) | (plan_json(job_plan) if job_plan else unknown))
+        jobs.append(admission_json(admission, manifest.name) | (plan_json(job_plan) if job_plan else unknown))
     common.print_json({"jobs": jobs})
 
 

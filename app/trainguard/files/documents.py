@@ -1,20 +1,32 @@
 """Splitting a file into documents. A fault in one does not hide the others."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
 from trainguard.edits import FieldPath
+from trainguard.files.parser import (
+    ALIAS,
+    DETACHED,
+    PLAIN,
+    VARIABLES_AND_EXPRESSIONS,
+    Builder,
+    Entry,
+    Node,
+    json_spans,
+    parse,
+)
 from trainguard.files.sources import FileError, Position, Source
-from trainguard.files.syntax.argo import ARGO_GROUP, parse_manifest_strings
-from trainguard.files.syntax.building import Builder
-from trainguard.files.syntax.json_events import json_spans
-from trainguard.files.syntax.nodes import ALIAS, PLAIN, Node
-from trainguard.files.syntax.parsing import parse
+from trainguard.files.training_kinds import names_training_kind
 
 _DOCUMENT_START = re.compile(r"^---(?=\s|\Z)", re.MULTILINE)
+ARGO_GROUP = "argoproj.io"
+_SUBMITTING_ACTIONS = ("create", "apply", "replace")
+_LEADING_DOCUMENT_START = re.compile(r"\A((?:\s|#.*)*+)---")
 
 
 @dataclass(eq=False)
@@ -24,6 +36,8 @@ class Document:
     span: tuple[int, int] = (0, 0)
     # Where the value begins, past any comments.
     offset: int = 0
+    # Whether it has a key twice, where one of the two is empty or both are the same.
+    has_duplicates: bool = False
 
     @property
     def root(self) -> Node:
@@ -38,6 +52,11 @@ class Document:
     def start(self) -> Position:
         return self.locate(())
 
+    def duplicates(self, path: FieldPath) -> list[FieldPath]:
+        """The keys that are set twice within a field, from there."""
+        node = self.root.at(path) if self.has_duplicates else None
+        return list(_duplicates_in(node, ())) if node else []
+
     def locate(self, path: FieldPath) -> Position:
         """The place of a field, or of the nearest parent that the file has."""
         entries = list(self.root.along(path)) if path else []
@@ -50,16 +69,31 @@ def _root_of(document: Document) -> Node:
     return _tree(Builder(document.source), document.span) or Node(document.value, 0, 0, PLAIN)
 
 
+def _duplicates_in(node: Node, path: FieldPath) -> Iterator[FieldPath]:
+    counts = Counter(key.value for key, _ in node.entries if key)
+    for name, entry in node.children.items() if node.entries else ():
+        if entry.key and counts[entry.key.value] > 1:
+            yield (*path, name)
+        yield from _duplicates_in(entry.node, (*path, name))
+
+
 # Whoever changes a file reads the old text and the new twice, to verify it.
 @lru_cache(2)
-def parse_documents(source: Source) -> tuple[list[Document], list[FileError]]:
+def parse_documents(source: Source, takes_duplicates: bool = False) -> tuple[list[Document], list[FileError]]:
+    """A key that is set twice, to different values, is always an error."""
     documents, errors, builder = [], [], Builder(source)
     for span in _spans(source.text):
+        builder.duplicates.clear()
         try:
-            if root := _tree(builder, span):
-                documents.append(Document(source, root.value, span, root.start))
+            root = _tree(builder, span)
         except FileError as error:
-            errors.append(error)
+            # Without its traceback, which holds the parser and its buffers.
+            errors.append(FileError(error.file, error.message, error.position, error.excerpt))
+            continue
+        if builder.duplicates and not takes_duplicates:
+            errors.append(builder.duplicate_error(*builder.duplicates[0]))
+        elif root:
+            documents.append(Document(source, root.value, span, root.start, bool(builder.duplicates)))
     return documents, errors
 
 
@@ -71,5 +105,39 @@ def _tree(builder: Builder, span: tuple[int, int]) -> Node | None:
     text = builder.source.text[span[0] : span[1]]
     root = parse(builder, text, span[0])
     if root and ARGO_GROUP in text:
-        parse_manifest_strings(builder, root)
+        _parse_manifest_strings(builder, root)
     return root
+
+
+def _parse_manifest_strings(builder: Builder, root: Node) -> None:
+    """Argo Workflows hold a manifest as a string. It is parsed, and takes the string's place in the tree."""
+    for resource in [entry.node for node in root.walk() if (entry := node.children.get("resource"))]:
+        entry = resource.children.get("manifest")
+        if entry is None or not isinstance(entry.node.value, str):
+            continue
+        if resource.value.get("action") not in _SUBMITTING_ACTIONS:
+            continue
+        if names_training_kind(entry.node.value.encode(errors="replace")):
+            is_in_place = entry.node.style == "|" and resource.style != ALIAS
+            if manifest := (_in_place if is_in_place else _detached)(builder, entry.node):
+                parsed = Entry(entry.key, manifest)
+                resource.entries[:] = [parsed if written is entry else written for written in resource.entries]
+                resource.children["manifest"], resource.value["manifest"] = parsed, manifest.value
+
+
+def _in_place(builder: Builder, string: Node) -> Node | None:
+    """The lines of a literal string are YAML as they stand, only indented."""
+    text = builder.source.text
+    start = text.index("\n", string.start) + 1
+    lines = _LEADING_DOCUMENT_START.sub(r"\1   ", text[start : string.end])
+    return parse(builder, f"{lines}\n", start, VARIABLES_AND_EXPRESSIONS)
+
+
+def _detached(builder: Builder, string: Node) -> Node | None:
+    """Quoting or folding lies between the file and this text, so all of it is placed at the string."""
+    source = Source(builder.source.name, string.value)
+    try:
+        inner = parse(Builder(source), source.text, 0, VARIABLES_AND_EXPRESSIONS)
+    except FileError as error:
+        raise builder.source.error(error.message, builder.source.position(string.start)) from None
+    return inner and Node(inner.value, string.start, string.end, DETACHED)

@@ -1,18 +1,18 @@
 """The training objects in some files, with what kept any from being read."""
 
-from collections.abc import Collection, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from trainguard.edits import FieldPath
-from trainguard.files.discovery.kustomize import Kustomizations, patch_advice
-from trainguard.files.discovery.templates import fails_as_template, is_unrendered, rendering_advice
-from trainguard.files.discovery.walking import Found, find_files
+from trainguard.files.discovery import Found, find_files
 from trainguard.files.documents import Document, parse_documents
-from trainguard.files.objects import is_in_workflow, objects_in
+from trainguard.files.objects import fields_in, is_in_workflow, objects_in, text_at
 from trainguard.files.sources import MAX_FILE_BYTES, STANDARD_INPUT, FileError, Position, Source, opened
+from trainguard.files.templates import Kustomizations, fails_as_template, is_unrendered, patch_advice, rendering_advice
 from trainguard.files.training_kinds import (
     is_another_project,
     is_retired,
@@ -21,8 +21,8 @@ from trainguard.files.training_kinds import (
     names_training_kind,
     nearest_kind,
 )
-from trainguard.files.values import fields_in, text_at
-from trainguard.resources.kinds import Kind, find_kind
+from trainguard.resources.kinds import RUNTIMES, Kind, find_kind
+from trainguard.resources.references import Reference
 from trainguard.text import quote
 
 # Enough for a kind that lies across two pieces of a large file.
@@ -105,7 +105,7 @@ def read_files(files: Iterable[Found], companion_kinds: Collection[str] = ()) ->
 
 def _companions(path: Path, data: bytes, kinds: Collection[str]) -> Iterator[tuple[str, str, str]]:
     with suppress(FileError):  # only a file with a training kind in it is an error
-        for document in parse_documents(Source.decode(path, data))[0]:
+        for document in parse_documents(Source.decode(path, data), True)[0]:
             for value, _ in objects_in(document.value):
                 if value["kind"] in kinds:
                     yield value["kind"], text_at(value, "metadata", "namespace"), text_at(value, "metadata", "name")
@@ -121,7 +121,7 @@ def _holds_training_kind(data: bytes, rest: BinaryIO) -> bool:
 
 def read_source(source: Source, inputs: Inputs) -> FileError | None:
     """Adds its manifests and errors to `inputs`. If some of it must be skipped, returns why and where."""
-    documents, errors = parse_documents(source)
+    documents, errors = parse_documents(source, True)
     unchecked = None
     if fails_as_template(source, errors):
         unchecked = FileError(source.name, rendering_advice(source), errors[0].position, errors[0].excerpt)
@@ -173,3 +173,34 @@ def _misnaming(value: dict[str, Any]) -> tuple[str, str]:
         )
     message = f"no supported release serves {meant.name} as {quote(api_version)}"
     return "apiVersion", f"{message}; did you mean {quote(meant.api_version)}?"
+
+
+class InputRuntimes:
+    """Matches a TrainJob with a runtime among the inputs."""
+
+    def __init__(self, manifests: Sequence[Manifest], others: Sequence[Manifest] = ()) -> None:
+        """`others` are not being checked, and count as applied before the rest."""
+        self._all = [*others, *manifests]
+        self._order = {(m.document, m.path): position for position, m in enumerate(self._all)}
+        # Positions, by kind, name, namespace and file. None stands for any.
+        self._index: dict[tuple[Kind, str, str | None, str | None], list[int]] = {}
+        for position, runtime in enumerate(self._all):
+            if runtime.kind in RUNTIMES:
+                for namespace in (runtime.namespace, None):
+                    for file in (runtime.file, None):
+                        self._index.setdefault((runtime.kind, runtime.name, namespace, file), []).append(position)
+
+    def find(self, job: Manifest, reference: Reference) -> Manifest | None:
+        """Of several with one name, prefer the job's own file, then the one applied last before it."""
+        own = self._order.get((job.document, job.path), len(self._all))
+        # An object with no namespace goes wherever it is applied, so it matches any.
+        namespaces = (job.namespace, "") if reference.kind.namespaced and job.namespace else (None,)
+        for file in (job.file, None):
+            neighbours = []
+            for namespace in namespaces:
+                positions = self._index.get((reference.kind, reference.name, namespace, file), [])
+                after = bisect_left(positions, own)
+                neighbours += positions[max(after - 1, 0) : after + 1]
+            if neighbours:
+                return self._all[min(neighbours, key=lambda position: (position > own, abs(position - own)))]
+        return None

@@ -75,8 +75,14 @@ class Source:
             reader = Reader(data)
             return cls(name, reader.prefix(len(data)).removesuffix("\0"), str(reader.encoding), path)
         except ReaderError as error:
-            message = f"is not UTF-8 text ({error.reason}: 0x{error.character:02x}); save it as UTF-8"
-            raise FileError(name, message, Position(data.count(b"\n", 0, error.position) + 1, 1)) from None
+            # A zero byte is the mark of UTF-16 with no byte order mark.
+            if error.encoding == "unicode" and error.character:
+                message = f"has the control character U+{error.character:04X}, which YAML does not allow; remove it"
+                offset = data.find(chr(error.character).encode())
+            else:
+                message = f"is not UTF-8 text ({error.reason}: 0x{error.character:02x}); save it as UTF-8"
+                offset = error.position
+            raise FileError(name, message, Position(data.count(b"\n", 0, offset) + 1, 1)) from None
 
     @property
     def data(self) -> bytes:

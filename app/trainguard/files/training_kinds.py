@@ -10,9 +10,10 @@ from trainguard.resources.kinds import KINDS, Kind
 
 # The first of a name is the current one.
 _BY_LOWER_NAME = {kind.name.lower(): [k for k in KINDS if k.name.lower() == kind.name.lower()] for kind in KINDS}
-# Quotes may be escaped, as in a manifest that is itself a string. A tag, an anchor or a comment may come between.
+# Quotes may be escaped, as in a manifest that is itself a string. A tag, an anchor, a comment or the
+# header of a block scalar may come between.
 _KIND = re.compile(
-    rb"""kind[\\"'\x80-\xff]{0,8} *:(?:\s|[&!]\S{0,99}|#.{0,200}){0,99}+[\\"' ]*(\*?[\w\x80-\xff-]{1,99})"""
+    rb"""kind[\\"'\x80-\xff]{0,8}\s*:(?:\s|[&!|>]\S{0,99}|#.{0,200}){0,99}+[\\"' ]*(\*?[\w\x80-\xff-]{1,99})"""
 )
 _OWN_KIND = re.compile(rb"^kind: *(\S*)", re.MULTILINE)
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.MULTILINE)

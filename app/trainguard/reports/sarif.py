@@ -1,5 +1,6 @@
 """The report as SARIF 2.1.0, in the form that GitHub code scanning takes."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -11,14 +12,15 @@ import click
 
 from trainguard import __version__
 from trainguard.catalogue import Entry, catalogue
-from trainguard.cli import common
-from trainguard.cli.check.report import LEVELS, Checked, Report
-from trainguard.files.discovery.repositories import portable_path, repository_of
-from trainguard.files.sources import STANDARD_INPUT, Position, name_of
+from trainguard.check import DUPLICATE_KEY, Checked, Report
+from trainguard.files.sources import Position
 from trainguard.findings import Finding, Severity
+from trainguard.reports.check import LEVELS, repository_path, working_repository
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _MAX_DESCRIPTION_LENGTH = 1024
+# Each fix is verified by parsing its object again.
+_MAX_FIXES_PER_OBJECT = 20
 # Code scanning shows only results, so a file that could not be checked is one too.
 _UNCHECKED = Entry(
     id="file-unchecked",
@@ -29,10 +31,19 @@ _UNCHECKED = Entry(
     details="It cannot be read or parsed, or no supported release has its kind and apiVersion.",
     fix="Correct what the message names.",
 )
+_DUPLICATE = Entry(
+    id=DUPLICATE_KEY,
+    default=Severity.WARN,
+    kinds="",
+    subject="files",
+    summary="A key is set twice.",
+    details="kubectl takes the last, and kustomize refuses the file.",
+    fix="Keep one.",
+)
 
 
 def print_sarif(report: Report) -> None:
-    writer = _Writer()
+    writer = _Writer(report.options.unsafe_fixes)
     results = [result for checked in report.results for result in writer.results_of(checked)]
     for error in report.inputs.errors:
         place = writer.location(error.file, error.position)
@@ -47,27 +58,27 @@ def print_sarif(report: Report) -> None:
         "columnKind": "unicodeCodePoints",
         "results": results,
     }
-    common.print_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
-    if report.has_own_stream and (report.inputs.errors or not report.results):
-        click.echo(report.summary(), err=True)
+    click.echo(json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2))
 
 
 class _Writer:
-    def __init__(self) -> None:
-        self._top = repository_of(Path.cwd()) or Path.cwd()
+    def __init__(self, takes_unsafe: bool) -> None:
+        self._top, self._takes_unsafe = working_repository(), takes_unsafe
         self._rule_indexes: dict[str, int] = {}
         self._occurrences: Counter[str] = Counter()
 
     def rules(self) -> list[dict[str, Any]]:
-        return [_rule(catalogue().get(rule_id, _UNCHECKED)) for rule_id in self._rule_indexes]
+        entries = catalogue() | {entry.id: entry for entry in (_UNCHECKED, _DUPLICATE)}
+        return [_rule(entries[rule_id]) for rule_id in self._rule_indexes]
 
     def results_of(self, checked: Checked) -> Iterator[dict[str, Any]]:
-        manifest, fixable = checked.manifest, {(finding.rule, finding.path) for finding in checked.fixable}
+        manifest, room = checked.manifest, _MAX_FIXES_PER_OBJECT
         for position, finding in checked.placed_findings():
             place = self.location(manifest.file, position, manifest.source.line(position.line))
             subject = f"{manifest.kind.name} {manifest.namespace}/{manifest.name} {finding.field}"
             result = self.result(finding.rule, LEVELS[finding.severity], str(finding), place, subject)
-            if finding.fix and (finding.rule, finding.path) in fixable:
+            if room and finding.is_fixable(self._takes_unsafe):
+                room -= 1
                 result |= self._fixes(checked, finding)
             yield result
 
@@ -84,7 +95,8 @@ class _Writer:
             "level": level,
             "message": _message(text),
             "locations": [place],
-            "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{self._occurrences[digest]}"},
+            # upload-sarif computes primaryLocationLineHash itself, and warns of each that differs.
+            "partialFingerprints": {"trainguard/v1": f"{digest}:{self._occurrences[digest]}"},
         }
 
     def location(self, file: str, position: Position | None, line: str = "") -> dict[str, Any]:
@@ -93,25 +105,26 @@ class _Writer:
         return {"physicalLocation": {"artifactLocation": self._artifact(file), "region": _region(start, end)}}
 
     def _artifact(self, file: str) -> dict[str, str]:
-        path = "stdin" if file == name_of(STANDARD_INPUT) else portable_path(Path(file), self._top)
+        path = repository_path(file, self._top)
         return {"uri": Path(path).as_uri() if os.path.isabs(path) else quote(os.fsencode(path))}
 
     def _fixes(self, checked: Checked, finding: Finding) -> dict[str, Any]:
-        from trainguard.files.fixing.line_ends import with_line_ends
-        from trainguard.files.fixing.planning import draft_with
+        from trainguard.files.fixer.planner import with_fix
 
         source = checked.manifest.source
-        draft = draft_with(checked.manifest, finding)
-        replacements = [
-            {
-                "deletedRegion": _region(source.position(found.start), source.position(found.end)),
-                "insertedContent": {"text": with_line_ends(source, found)},
-            }
-            for found in (draft.replacements() if draft else ())
-        ]
-        change = {"artifactLocation": self._artifact(source.name), "replacements": replacements}
-        fix = {"description": _message(catalogue()[finding.rule].fix or "Fix it."), "artifactChanges": [change]}
-        return {"fixes": [fix]} if replacements else {}
+        if (buffer := with_fix(checked.manifest, finding)) is None:
+            return {}
+        start, end, text = buffer.difference()
+        replacement = {
+            "deletedRegion": _region(source.position(start), source.position(end)),
+            "insertedContent": {"text": text},
+        }
+        change = {"artifactLocation": self._artifact(source.name), "replacements": [replacement]}
+        return {
+            "fixes": [
+                {"description": _message(catalogue()[finding.rule].fix or "Fix it."), "artifactChanges": [change]}
+            ]
+        }
 
 
 def _rule(entry: Entry) -> dict[str, Any]:

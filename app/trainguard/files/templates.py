@@ -1,15 +1,18 @@
-"""Recognising a template, and saying how to render it."""
+"""Recognising a template or a kustomize patch, which cannot be checked as it is, and saying how to render it."""
 
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from trainguard.files.discovery.walking import TEMPLATE_NAME
+from trainguard.edits import value_at
+from trainguard.files.discovery import TEMPLATE_NAME
+from trainguard.files.documents import parse_documents
+from trainguard.files.objects import fields_in, text_at
+from trainguard.files.parser import PLACEHOLDER
 from trainguard.files.sources import FileError, Source, name_of
-from trainguard.files.syntax.building import PLACEHOLDER
-from trainguard.files.values import fields_in
 
 # Where no sound YAML has braces: at the start of a line, an item or an unquoted value.
 _BARE_ACTION = re.compile(r"^[ \t]*(?:- +)?(?:[\w./-]+: +)?\{[{%#]", re.MULTILINE)
@@ -17,6 +20,8 @@ _EXPRESSION = re.compile(r"\{\{.{1,400}\}\}")
 _HELM_WORD = re.compile(r"\.(?:Values|Release|Chart)\.")
 # A finished job may have braces here, meant for a program or a sidecar.
 _FREE_TEXT = {"command", "args", "env", "annotations", "lifecycle", "exec"}
+_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_PATCH_LISTS = ("patches", "patchesStrategicMerge")
 
 
 def fails_as_template(source: Source, errors: Sequence[FileError]) -> bool:
@@ -52,3 +57,33 @@ def _chart_of(path: Path) -> str | None:
         if os.path.isfile(folder / "Chart.yaml"):
             return name_of(Path(os.path.relpath(folder)))
     return None
+
+
+class Kustomizations:
+    def __init__(self) -> None:
+        self._patches: dict[Path, set[str]] = {}
+
+    def patch_reason(self, path: Path) -> str | None:
+        """kustomize loads patches only from its own folder and below, so only the folders above are asked."""
+        absolute = os.path.abspath(path)
+        for folder in Path(absolute).parents:
+            if folder not in self._patches:
+                self._patches[folder] = _patches_of(folder)
+            if absolute in self._patches[folder]:
+                return patch_advice(name_of(Path(os.path.relpath(folder))))
+        return None
+
+
+def patch_advice(folder: str = "DIR") -> str:
+    return f"is a kustomize patch; check the result: kubectl kustomize {folder} | trainguard check -"
+
+
+def _patches_of(folder: Path) -> set[str]:
+    entries = []
+    for path in filter(os.path.isfile, (folder / name for name in _NAMES)):
+        with suppress(FileError):  # kustomize will say what is wrong with it
+            for document in parse_documents(Source.read(path))[0]:
+                lists = (value_at(document.value, (key,)) for key in _PATCH_LISTS)
+                entries += [entry for listed in lists if isinstance(listed, list) for entry in listed]
+    names = (entry if isinstance(entry, str) else text_at(entry, "path") for entry in entries)
+    return {os.path.normpath(folder / name) for name in names}

@@ -7,17 +7,15 @@ import yaml
 
 from trainguard.edits import Edit, apply_edits, move, value_at
 from trainguard.files.documents import parse_documents
-from trainguard.files.fixing.drafts import Draft
-from trainguard.files.fixing.editing import UnwritableError
-from trainguard.files.fixing.line_ends import with_replacements
+from trainguard.files.fixer.buffer import TextBuffer, with_buffers
+from trainguard.files.fixer.editor import UnwritableError
+from trainguard.files.objects import fields_in, is_within
 from trainguard.files.sources import Source
-from trainguard.files.values import fields_in, is_within
 
 
 def edited(text, *edits, inside=()):
     source = Source("", text)
-    draft = Draft.of(parse_documents(source)[0][-1], inside).edited(edits)
-    return with_replacements(source, draft.replacements()).saved_text
+    return with_buffers(source, [TextBuffer.of(parse_documents(source)[0][-1], inside).edited(edits)]).saved_text
 
 
 def path(dotted):
@@ -65,7 +63,18 @@ def moved(source, target):
         ("a: {b: 1}\nc: 2 # why\n", moved("c", "a.c"), "a: {b: 1, c: 2}\n# why\n"),
         ("a: 1\nb: []  # why\nc: 1\n", put("b"), "a: 1\n# why\nc: 1\n"),
         ("\ufeffa: 1\r\nb: 2\nc: 3\r\n", put("d", 4), "\ufeffa: 1\r\nb: 2\nc: 3\r\nd: 4\r\n"),
-        ("a: {b: ${N}}\n", put("a.c", "${N}"), "a: {b: ${N}, c: ${N}}\n"),
+        ("a: {b: ${N}}\n", put("a.c", "${N}"), 'a: {b: ${N}, c: "${N}"}\n'),
+        ("a: 2e-5\n", put("a", "0.00002"), 'a: "2e-5"\n'),
+        ("a: [1234e56]\n", put("a", ["1.234e59", "x"]), 'a: ["1234e56", x]\n'),
+        ("a:\n- b c # one\n# two\n- 'd'\n", put("a", ["b", "c", "d"]), "a:\n- b # one\n- c\n# two\n- 'd'\n"),
+        ("a: &unused\n  - 'b'\n", put("a", ["x", "z", "b"]), "a: &unused\n  - 'x'\n  - 'z'\n  - 'b'\n"),
+        ("a: [b, 0x10, 'c']\n", put("a", ["b", "x", 16]), "a: [b, x, 0x10]\n"),
+        ("a:\n- b # one\n- c # two\n- d\n", put("a", ["d"]), "a:\n# one\n# two\n- d\n"),
+        ("a: {b: 'x', c: 1}\n", put("a", {"b": "x", "d": 2}), "a: {b: 'x', d: 2}\n"),
+        ("a: {} # one\nb:\n  # two\n  c: 'x'\n", moved("b", "a.b"), "a: # one\n  b:\n    # two\n    c: 'x'\n"),
+        ("a: {d: 1}\nb:\n  c: &x '1' # one\n", moved("b", "a.b"), "a: {d: 1, b: {c: &x '1'}}\n# one\n"),
+        ("a: 1\nb:\n  c: 1 # one\n  d: '# no'\n", put("b"), "a: 1\n# one\n"),
+        ("a: | # one\n  x\nb: 1\n", put("a", "x z\n\n"), '# one\na: "x z\\n\\n"\nb: 1\n'),
         ("a: &a x\nb: *a\n", put("b", "z"), "a: &a x\nb: z\n"),
         ("a: &a {b: 1}\nc:\n  <<: *a\n", put("c.d", 2), "a: &a {b: 1}\nc:\n  <<: *a\n  d: 2\n"),
     ],

@@ -1,1 +1,0 @@
-"""Deciding which files to read, and which of them cannot be checked as they are."""

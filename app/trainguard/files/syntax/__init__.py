@@ -1,1 +1,0 @@
-"""YAML and JSON text as a tree that knows where each value is written."""
