@@ -7,6 +7,7 @@ import yaml
 from harness.paths import EXTERNAL
 from trainguard.resources.kinds import JOBSET, MPI_JOB_V2, MX_JOB, JobKind
 
+KUEUE = "kueue.x-k8s.io"
 _OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 _ANY = {"x-kubernetes-preserve-unknown-fields": True}
 _FRAMEWORK_FIELDS = ("slotsPerWorker", "launcherCreationPolicy", "sshAuthMountPath", "mainContainer", "jobMode")
@@ -18,6 +19,7 @@ def crd_for(kind, trainer="v2.3.0"):
         return small_crd(kind)
     releases = {MPI_JOB_V2: "mpi-operator-v0.8.0", JOBSET: "jobset-v0.12.0", MX_JOB: "training-operator-v1.7.0"}
     release = releases.get(kind, "training-operator-v1.9.4" if isinstance(kind, JobKind) else f"trainer-{trainer}")
+    release = "kueue-v0.19.2" if kind.group == KUEUE else release
     return yaml.load((EXTERNAL / "crds" / release / f"{kind.group}_{kind.plural}.yaml").read_text(), yaml.CSafeLoader)
 
 

@@ -3,31 +3,39 @@
 import json
 import re
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import click
+import msgspec
 
+from harness.crds import KUEUE, crd_for, small_crd
 from harness.examples import kind_of
 from harness.installation import Installation
+from harness.paths import ROOT
 from harness.processes import wait_for
 from harness.rehearsing import pod_policy
 from trainguard.cli.cluster_access import ClusterAccess
 from trainguard.client.api import Client
 from trainguard.engine.admission import admitting
 from trainguard.policy import Policy
-from trainguard.queries.base import run
+from trainguard.queries.base import List, Listing, run
+from trainguard.queries.kinds import READABLE
+from trainguard.resources.kinds import Kind
+from trainguard.resources.references import NotFound
 
-KUEUE = "kueue.x-k8s.io"
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 WATCHED = ("namespaces", "nodes", "resourcequotas", "persistentvolumeclaims")
+QUEUE_KINDS = [kind for kind in READABLE if kind.group == KUEUE]
+_READABLE = {kind.name: kind for kind in READABLE}
 _CLUSTER_WIDE = (
-    "Node",
-    "PriorityClass",
-    "RuntimeClass",
+    *(kind.name for kind in READABLE if not kind.namespaced),
+    "AdmissionCheck",
     "ValidatingAdmissionPolicy",
     "ValidatingAdmissionPolicyBinding",
 )
-_API_VERSIONS = {"LocalQueue": f"{KUEUE}/v1beta2"}
+# Trainguard reads what a ClusterQueue's status says of these, so only cases have them.
+_ADMISSION_CHECKS = Kind(group=KUEUE, version="v1beta2", name="AdmissionCheck", namespaced=False)
 
 
 def node(name, labels=None, taints=(), unschedulable=False, **allocatable):
@@ -55,9 +63,13 @@ def quota(hard, name="compute"):
     return named("ResourceQuota", name, spec={"hard": hard})
 
 
+def _api_version(document):
+    kind = _READABLE.get(document["kind"])
+    return document.get("apiVersion", kind.api_version if kind else "v1")
+
+
 def collection_path(document, namespace):
-    kind = document["kind"]
-    version = document.get("apiVersion", _API_VERSIONS.get(kind, "v1"))
+    kind, version = document["kind"], _api_version(document)
     plural = re.sub("ys$", "ies", re.sub("sss$", "sses", f"{kind.lower()}s"))
     scope = "" if kind in _CLUSTER_WIDE else f"/namespaces/{namespace}"
     return f"/{'api' if version == 'v1' else 'apis'}/{version}{scope}/{plural}"
@@ -66,7 +78,7 @@ def collection_path(document, namespace):
 def add(cluster, document, namespace=""):
     """Returns its path."""
     kind, collection = document["kind"], collection_path(document, namespace)
-    body = document if kind != "LocalQueue" else {"apiVersion": _API_VERSIONS[kind], **document}
+    body = {"apiVersion": _api_version(document), **document}
     if kind == "Node" and "status" not in document:
         body = node(document["metadata"]["name"]) | document
     answer = cluster.admin.post(collection, json=body)
@@ -79,7 +91,7 @@ def add(cluster, document, namespace=""):
         counted = [key for key in hard if "/" not in key or key.startswith(("requests.", "count/"))]
         used = dict.fromkeys(counted, "0") | document.get("status", {}).get("used", {})
         merge(cluster, f"{path}/status", {"status": {"hard": hard, "used": used}})
-    elif kind == "PersistentVolumeClaim" and "status" in document:
+    elif kind != "Pod" and "status" in document:
         merge(cluster, f"{path}/status", {"status": document["status"]})
     return path
 
@@ -132,45 +144,93 @@ def consulted(kubeconfig, manifests, namespace, rehearse=False, runtime=None, ol
     return [verdict.findings for verdict in verdicts]
 
 
-def serve_queues(cluster):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {
-        "group": KUEUE,
-        "scope": "Namespaced",
-        "names": {"kind": "LocalQueue", "plural": "localqueues"},
-        "versions": [{"name": "v1beta2", "served": True, "storage": True, "schema": schema}],
-    }
-    cluster.admin.post(CRDS, json={"metadata": {"name": f"localqueues.{KUEUE}"}, "spec": spec}).raise_for_status()
-    wait_for(lambda: cluster.admin.get(f"/apis/{KUEUE}/v1beta2/localqueues").is_success)
-    wait_for(lambda: cluster.admin.get(f"/apis/{KUEUE}").is_success)
+def serve_queues(cluster, versions=None):
+    """Kueue's CRDs. `versions` gives an older one for each kind's name, and the kinds that it lacks are not served."""
+    kinds = [*QUEUE_KINDS, _ADMISSION_CHECKS]
+    if versions:
+        kinds = [replace(kind, version=versions[kind.name]) for kind in kinds if kind.name in versions]
+    for kind in kinds:
+        answer = cluster.admin.post(CRDS, json=small_crd(kind) if versions else crd_for(kind))
+        assert answer.status_code in (201, 409), answer.text
+    for kind in kinds:
+        wait_for(partial(_is_served, cluster, kind))
+
+
+def _is_served(cluster, kind):
+    path = f"/apis/{kind.api_version}"
+    return cluster.admin.get(f"{path}/{kind.plural}").is_success and f'"{kind.plural}"' in cluster.admin.get(path).text
+
+
+def remove_queues(cluster):
+    paths = [f"{CRDS}/{kind.plural}.{KUEUE}" for kind in (*QUEUE_KINDS, _ADMISSION_CHECKS)]
+    for path in paths:
+        cluster.admin.delete(path)
+    wait_for(lambda: all(cluster.admin.get(path).status_code == 404 for path in paths))
+    wait_for(lambda: KUEUE not in cluster.admin.get("/apis").text)
+
+
+def answers_from(documents, unreadable=()):
+    """What `admit` takes in place of a cluster that holds these objects, in whichever namespace."""
+    listings = {kind: Listing() for kind in READABLE if kind not in unreadable}
+    sources = {}
+    for document in documents:
+        name, kind = document["metadata"]["name"], _READABLE.get(document["kind"])
+        sources[document["kind"], name] = document
+        if document["kind"] == "Namespace":
+            labels = {"kubernetes.io/metadata.name": name, **document["metadata"].get("labels", {})}
+            document = {"metadata": {"name": name, "labels": labels}}
+        if kind in listings:
+            listings[kind][name] = msgspec.convert(document, kind.view).record()
+
+    def answer(query):
+        if query.source == "read":
+            return json.dumps(sources[query.kind.name, query.name]).encode()
+        listing = listings.get(getattr(query, "kind", None))
+        if listing is None or isinstance(query, List):
+            return listing
+        return listing.get(query.name, NotFound.among(listing))
+
+    return answer
 
 
 def wait_for_state(server, state, sources=WATCHED):
-    series = [f'trainguard_watch_state{{source="{source}",state="{state}"}}' for source in sources]
-    wait_for(lambda: all(map(server.metric, series)))
+    lines = {f'trainguard_watch_state{{source="{source}",state="{state}"}} 1.0' for source in sources}
+    wait_for(lambda: lines.issubset(server.metrics().splitlines()))
 
 
 def catch_up(cluster, server, sources=WATCHED):
     """Wait until the server's watches have seen every write so far."""
     only_metadata = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
-    for source in sources:
-        items = cluster.admin.get(f"/api/v1/{source}", headers=only_metadata).json()["items"] or []
-        newest = max((int(item["metadata"]["resourceVersion"]) for item in items), default=1)
-        wait_for(partial(_has_seen, server, source, len(items), newest))
+    wanted = {}
+    for kind in (kind for kind in READABLE if kind.plural in sources):
+        path = f"/{'apis' if kind.group else 'api'}/{kind.api_version}/{kind.plural}"
+        items = cluster.admin.get(path, params={"fieldSelector": kind.field_selector}, headers=only_metadata).json()
+        versions = [int(item["metadata"]["resourceVersion"]) for item in items["items"] or []]
+        wanted[kind.plural] = len(versions), max(versions, default=1)
+
+    def has_seen_all():
+        found = re.findall(r'^trainguard_watch_(\w+)\{source="(\w+)"\} (\S+)', server.metrics(), re.M)
+        seen = {(metric, source): float(value) for metric, source, value in found}
+        return all(
+            seen["objects", source] == count and seen["resource_version", source] >= version
+            for source, (count, version) in wanted.items()
+        )
+
+    wait_for(has_seen_all)
 
 
-def _has_seen(server, source, count, version):
-    if server.metric(f'trainguard_watch_resource_version{{source="{source}"}}') < version:
-        return False
-    return server.metric(f'trainguard_watch_objects{{source="{source}"}}') == count
+def install_with_rehearsal(cluster):
+    """The shipped install with its second step."""
+    installation = Installation(cluster)
+    installation.exempt_seeder()
+    for overlay in ("rehearsal", "rehearsal/grant"):
+        cluster.kubectl("apply", "-k", ROOT / "manifests" / overlay)
+    return installation
 
 
 @contextmanager
 def rehearsing_replica(cluster):
-    """The shipped install with its second step, running behind its Service."""
-    installation = Installation(cluster)
-    installation.exempt_seeder()
-    Installation(cluster, "rehearsal")
-    with installation.replica(behind_service=True).ready() as replica:
+    """It runs behind its Service."""
+    with install_with_rehearsal(cluster).replica(behind_service=True).ready() as replica:
         wait_for(lambda: "trainguard_rehearsal_guarded 1.0" in replica.metrics())
         yield replica

@@ -8,14 +8,15 @@ import msgspec
 from msgspec.structs import replace
 
 from trainguard.kube.decoding import read_view
-from trainguard.kube.pods import PodTemplate
+from trainguard.kube.pods import PodTemplate, Raw
 from trainguard.kube.requests import Pod
+from trainguard.kube.views import Metadata
 from trainguard.launchers.groups import Group, MpiJob, groups_of, mpi_job
 from trainguard.launchers.processes import Processes
 from trainguard.policy import Policy
 from trainguard.queries.base import List, Results
 from trainguard.queries.dry_run import DryRun, Rehearsal, RejectedBy
-from trainguard.queries.kinds import NODES
+from trainguard.queries.kinds import DEVICE_CLASSES, NODES
 from trainguard.resources.kinds import MULTIKUEUE
 from trainguard.resources.replicas import Replicated
 from trainguard.resources.submissions import Referenced
@@ -119,6 +120,11 @@ class Context(Generic[S_co]):
                 distinct.append(pods)
         return queries
 
+    @cached_property
+    def admitted_pods(self) -> dict[DryRun, PodTemplate]:
+        """Each answer as a view, once it has been needed. Unlike what is derived, these outlast a round."""
+        return {}
+
     @property
     def rehearsals(self) -> Mapping[PodSet, Rehearsal]:
         """Of the pod sets that were rehearsed."""
@@ -160,22 +166,30 @@ def _rehearsals(context: Context[Any]) -> dict[PodSet, Rehearsal]:
 
 def _pods(context: Context[Any]) -> dict[PodSet, Pod]:
     known = {}
-    # By dry run, the labels that were sent, and the pod that came back.
-    answers: dict[DryRun, tuple[dict[str, str], PodTemplate]] = {}
     for pods in context.workload.pod_sets:
-        rehearsal, own = context.rehearsals.get(pods), pods.first_pod.metadata.labels
+        rehearsal, own = context.rehearsals.get(pods), pods.template.metadata.labels | pods.identity().labels
         if rehearsal is None or rehearsal.pod is None:
-            known[pods] = Pod(pods.first_pod, is_admitted=False)
+            known[pods] = Pod(PodTemplate(Metadata(labels=own), pods.pod), is_admitted=False)
             continue
-        if (query := context.dry_runs[pods]) not in answers:
-            answers[query] = own, read_view(PodTemplate, msgspec.json.encode(rehearsal.pod))[0]
-        # The answer may be that of a twin, whose labels name another role.
-        sent, pod = answers[query]
-        labels = {key: value for key, value in pod.metadata.labels.items() if key not in sent} | own
-        known[pods] = Pod(replace(pod, metadata=replace(pod.metadata, labels=labels)), is_admitted=True)
+        if (query := context.dry_runs[pods]) not in context.admitted_pods:
+            # Sets that share the answer differ in the labels that were sent, so only the others are kept.
+            pod = _as_view(rehearsal.pod)
+            added = {key: value for key, value in pod.metadata.labels.items() if key not in own}
+            context.admitted_pods[query] = replace(pod, metadata=replace(pod.metadata, labels=added))
+        pod = context.admitted_pods[query]
+        known[pods] = Pod(replace(pod, metadata=replace(pod.metadata, labels=pod.metadata.labels | own)), True)
     return known
 
 
+def _as_view(pod: Raw) -> PodTemplate:
+    try:
+        return msgspec.convert(pod, PodTemplate)
+    except msgspec.ValidationError:  # Go writes a few empty lists as null
+        return read_view(PodTemplate, msgspec.json.encode(pod))[0]
+
+
 def _placements(context: Context[Any]) -> dict[PodSet, Placement]:
-    index = context.node_index
-    return {pods: place(pod, index, context.workload.is_queued) for pods, pod in context.pods.items()} if index else {}
+    if (index := context.node_index) is None:
+        return {}
+    served = set((context.results.get(List(DEVICE_CLASSES)) or {}).values())
+    return {pods: place(pod, index, context.workload.is_queued, served) for pods, pod in context.pods.items()}

@@ -29,8 +29,7 @@ rules:
     verbs: [get, list, watch]
   # Whether Kueue could ever admit a job: its queues, and what it reads to count a job's requests.
   - apiGroups: [kueue.x-k8s.io]
-    resources:
-      [localqueues, clusterqueues, cohorts, resourceflavors, topologies, admissionchecks, workloadpriorityclasses]
+    resources: [localqueues, clusterqueues, cohorts, resourceflavors, topologies, workloadpriorityclasses]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [limitranges]

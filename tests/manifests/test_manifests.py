@@ -107,7 +107,7 @@ def test_the_service_account_reads_only_what_it_needs(cluster, path, status):
 
 
 def test_the_service_account_may_watch_what_kueue_reads(cluster):
-    kueue = "localqueues clusterqueues cohorts resourceflavors topologies admissionchecks workloadpriorityclasses"
+    kueue = "localqueues clusterqueues cohorts resourceflavors topologies workloadpriorityclasses"
     resources = [*(("kueue.x-k8s.io", name) for name in kueue.split()), ("resource.k8s.io", "deviceclasses")]
     user = f"system:serviceaccount:{NAMESPACE}:trainguard"
     for (group, resource), verb in itertools.product(resources, ("get", "list", "watch", "update")):

@@ -10,6 +10,7 @@ from trainguard.kube.pods import PodSpec, PodTemplate, Toleration
 from trainguard.kube.quantities import Quantity
 from trainguard.kube.requests import Amounts, Pod, amounts, as_scheduled
 from trainguard.kube.views import Metadata, View
+from trainguard.queries import kueue
 from trainguard.queries.base import Identity, Listed, Readable
 
 _PROVISIONER = "volume.kubernetes.io/storage-provisioner"
@@ -141,6 +142,46 @@ class RunningPodView(Listed, frozen=True):
         return Pod(PodTemplate(Metadata(labels=self.metadata.labels), self.spec), is_admitted=True)
 
 
+class _Limit(View, frozen=True):
+    type: str = ""
+    default_request: dict[str, Quantity] = {}
+
+
+class _LimitRangeSpec(View, frozen=True):
+    limits: tuple[_Limit, ...] = ()
+
+
+class LimitRangeView(Listed, frozen=True):
+    spec: _LimitRangeSpec = _LimitRangeSpec()
+
+    def record(self) -> Mapping[str, Quantity]:
+        """A container's default requests, which the API server has filled in from `default` and `max`."""
+        return next((limit.default_request for limit in self.spec.limits if limit.type == "Container"), {})
+
+
+class _Overhead(View, frozen=True):
+    pod_fixed: dict[str, Quantity] = {}
+
+
+class RuntimeClassView(Listed, frozen=True):
+    overhead: _Overhead = _Overhead()
+
+    def record(self) -> Mapping[str, Quantity]:
+        return self.overhead.pod_fixed
+
+
+class _DeviceClassSpec(View, frozen=True):
+    extended_resource_name: str = ""
+
+
+class DeviceClassView(Listed, frozen=True):
+    spec: _DeviceClassSpec = _DeviceClassSpec()
+
+    def record(self) -> str:
+        """The extended resource that it serves in place of the Nodes, or empty."""
+        return self.spec.extended_resource_name
+
+
 def _interned(labels: dict[str, str]) -> dict[str, str]:
     """Thousands of objects have the same labels."""
     return {intern(key): intern(value) for key, value in labels.items()}
@@ -150,22 +191,44 @@ NAMESPACES: Readable[Namespace] = Readable(name="Namespace", namespaced=False, v
 NODES: Readable[Node] = Readable(name="Node", namespaced=False, view=NodeView)
 QUOTAS: Readable[Quota] = Readable(name="ResourceQuota", view=QuotaView)
 CLAIMS: Readable[Claim] = Readable(name="PersistentVolumeClaim", view=ClaimView)
-LOCAL_QUEUES: Readable[bool] = Readable(
-    group="kueue.x-k8s.io", version="v1beta2", older_versions=("v1beta1",), name="LocalQueue"
-)
 SECRETS: Readable[bool] = Readable(name="Secret", is_watched=False, only_metadata=True)
 CONFIG_MAPS = replace(SECRETS, name="ConfigMap")
 RUNNING_PODS: Readable[Pod] = Readable(
     name="Pod", view=RunningPodView, is_watched=False, field_selector="status.phase!=Succeeded,status.phase!=Failed"
 )
 
+LIMIT_RANGES: Readable[Mapping[str, Quantity]] = Readable(name="LimitRange", view=LimitRangeView)
+RUNTIME_CLASSES: Readable[Mapping[str, Quantity]] = Readable(
+    group="node.k8s.io", name="RuntimeClass", namespaced=False, view=RuntimeClassView
+)
+PRIORITY_CLASSES: Readable[bool] = Readable(group="scheduling.k8s.io", name="PriorityClass", namespaced=False)
+DEVICE_CLASSES: Readable[str] = Readable(
+    group="resource.k8s.io", name="DeviceClass", namespaced=False, view=DeviceClassView
+)
+
+
+def _of_kueue(name: str, view: type[Listed], *oldest: str) -> Readable[Any]:
+    versions = ("v1beta1", *oldest)
+    return Readable(
+        group="kueue.x-k8s.io", version="v1beta2", older_versions=versions, name=name, namespaced=False, view=view
+    )
+
+
+LOCAL_QUEUES: Readable[kueue.LocalQueue] = replace(_of_kueue("LocalQueue", kueue.LocalQueueView), namespaced=True)
+CLUSTER_QUEUES: Readable[kueue.ClusterQueue] = _of_kueue("ClusterQueue", kueue.ClusterQueueView)
+COHORTS: Readable[kueue.Share] = _of_kueue("Cohort", kueue.CohortView, "v1alpha1")
+FLAVORS: Readable[kueue.Flavor] = _of_kueue("ResourceFlavor", kueue.FlavorView)
+TOPOLOGIES: Readable[frozenset[str]] = _of_kueue("Topology", kueue.TopologyView, "v1alpha1")
+WORKLOAD_PRIORITY_CLASSES: Readable[bool] = _of_kueue("WorkloadPriorityClass", Listed)
+KUEUE_WEBHOOKS: Readable[bool] = Readable(
+    group="admissionregistration.k8s.io",
+    name="MutatingWebhookConfiguration",
+    namespaced=False,
+    field_selector="metadata.name=kueue-mutating-webhook-configuration",
+)
+
 READABLE: tuple[Readable[Any], ...] = (
-    NAMESPACES,
-    NODES,
-    QUOTAS,
-    CLAIMS,
-    LOCAL_QUEUES,
-    SECRETS,
-    CONFIG_MAPS,
-    RUNNING_PODS,
+    *(NAMESPACES, NODES, QUOTAS, CLAIMS, SECRETS, CONFIG_MAPS, RUNNING_PODS),
+    *(LIMIT_RANGES, RUNTIME_CLASSES, PRIORITY_CLASSES, DEVICE_CLASSES),
+    *(LOCAL_QUEUES, CLUSTER_QUEUES, COHORTS, FLAVORS, TOPOLOGIES, WORKLOAD_PRIORITY_CLASSES, KUEUE_WEBHOOKS),
 )

@@ -8,22 +8,21 @@ from typing import Any, NamedTuple
 
 from trainguard.context import Context
 from trainguard.edits import FieldPath
-from trainguard.findings import Location, Problem, at
+from trainguard.findings import Location, Problem
 from trainguard.kube.pods import LocalReference, PodSpec, VolumeSource
 from trainguard.kube.requests import Pod
 from trainguard.kube.selectors import HOSTNAME, pod_affinity
 from trainguard.kube.views import field_at
 from trainguard.queries.base import Get, Query, Readable
-from trainguard.queries.kinds import CLAIMS, CONFIG_MAPS, LOCAL_QUEUES, SECRETS, Claim
+from trainguard.queries.kinds import CLAIMS, CONFIG_MAPS, SECRETS, Claim
 from trainguard.resources.jobsets import JobSet
-from trainguard.resources.kinds import MULTIKUEUE
 from trainguard.resources.references import NotFound
 from trainguard.rules.registry import POD_MAKERS, WARN, Symptom, rule
 from trainguard.rules.scheduling.nodes import node_queries
 from trainguard.rules.wording import did_you_mean
 from trainguard.scheduling.nodes import union
 from trainguard.text import quote
-from trainguard.workloads.base import QUEUE_LABEL, PodSet, Workload
+from trainguard.workloads.base import PodSet, Workload
 
 # Each missing one costs the server a request.
 _MAX_OBJECTS = 64
@@ -165,30 +164,6 @@ def config_map_missing(workload: Workload, context: Context[Any]) -> Iterator[Pr
     for query, place in _first_uses(CONFIG_MAPS, context).items():
         if isinstance(answer := context.results.get(query), NotFound):
             yield Problem(place, _absence("ConfigMap", query, answer, "the pods cannot start"))
-
-
-def _queue_queries(context: Context[Any]) -> list[Get[Any]]:
-    job = context.workload.resource
-    name = job.metadata.labels.get(QUEUE_LABEL)
-    if not name or (context.old and context.old.metadata.labels.get(QUEUE_LABEL) == name):
-        return []
-    # A job for another cluster still waits in this one's queue.
-    is_waiting = context.pod_sets_to_check or (context.namespace and job.managed_by == MULTIKUEUE)
-    return [Get(LOCAL_QUEUES, context.namespace, name)] if is_waiting else []
-
-
-@rule("queue-missing", WARN, *POD_MAKERS, node=Workload, queries=_queue_queries, symptom=Symptom.SUSPENDED)
-def queue_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
-    """The job names a Kueue LocalQueue that the namespace lacks.
-
-    Kueue keeps the job suspended, and says why only on its Workload. Where Kueue is not installed, this is quiet.
-
-    Fix: Name one of the namespace's queues, which `kubectl get localqueues` lists.
-    """
-    for query in _queue_queries(context):
-        if isinstance(answer := context.results.get(query), NotFound):
-            message = _absence("LocalQueue", query, answer, "the job stays suspended")
-            yield Problem(at("metadata", "labels", QUEUE_LABEL), message)
 
 
 # Such a volume belongs to one Node, so the scheduler itself keeps its pods together.

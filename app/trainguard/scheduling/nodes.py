@@ -1,7 +1,7 @@
 """Which Nodes the scheduler would give a pod, were they empty. A pod is judged once for each distinct value."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 from operator import or_
 from typing import NamedTuple, TypeVar
@@ -111,7 +111,8 @@ class Placement(NamedTuple):
     untolerated: Mapping[Taint, NodeSet]
 
 
-def place(pod: Pod, index: NodeIndex, may_gain_tolerations: bool = False) -> Placement:
+def place(pod: Pod, index: NodeIndex, may_gain_tolerations: bool, served: Container[str]) -> Placement:
+    """`served` has the extended resources that a DeviceClass provides, which no Node need list."""
     spec = pod.spec
     matching = index.named([spec.node_name]) if spec.node_name else index.everything
     for requirement in equalities(spec.node_selector):
@@ -119,7 +120,8 @@ def place(pod: Pod, index: NodeIndex, may_gain_tolerations: bool = False) -> Pla
     if terms := required_node_terms(spec):
         matching &= union(meeting_term(term, index) for term in terms)
 
-    requests = {name: as_scheduled(name, v) for name, v in pod.requests.items() if _is_on_nodes(name, pod, index)}
+    on_nodes = (name for name in pod.requests if _is_on_nodes(name, pod, index) and not _is_dynamic(name, served))
+    requests = {name: as_scheduled(name, pod.requests[name]) for name in on_nodes}
     large_enough = matching
     for resource, wanted in requests.items():
         large_enough &= index.with_at_least(resource, wanted)
@@ -151,6 +153,10 @@ def _is_on_nodes(resource: str, pod: Pod, index: NodeIndex) -> bool:
     )
 
 
+def _is_dynamic(resource: str, served: Container[str]) -> bool:
+    return resource in served or resource.startswith("deviceclass.resource.kubernetes.io/")
+
+
 def _keeps_out(taint: Taint, pod: Pod) -> bool:
     if pod.spec.node_name and taint.effect != "NoExecute":
         return False  # such a pod skips the scheduler
@@ -159,10 +165,10 @@ def _keeps_out(taint: Taint, pod: Pod) -> bool:
         by_default = taint.effect == "NoExecute" and taint.key in _TOLERATED_BY_DEFAULT
         if by_default or (taint.effect == "NoSchedule" and is_extended(taint.key) and taint.key in pod.requests):
             return False
-    return not any(_tolerates(toleration, taint) for toleration in pod.spec.tolerations)
+    return not any(tolerates(toleration, taint) for toleration in pod.spec.tolerations)
 
 
-def _tolerates(toleration: Toleration, taint: Taint) -> bool:
+def tolerates(toleration: Toleration, taint: Taint) -> bool:
     if toleration.effect not in ("", taint.effect) or toleration.key not in ("", taint.key):
         return False
     # Gt and Lt, which newer clusters may allow, get the benefit of the doubt.

@@ -136,8 +136,15 @@ quota-exceeded:
   - expect: deny
     base: jax
     set: {Worker.main.resources: {requests: {memory: 1Gi}, limits: {memory: 5Gi}}}
-    cluster: [{<<: *quota, spec: {hard: {limits.memory: 8Gi}}}]
+    cluster: [&limits {<<: *quota, spec: {hard: {limits.memory: 8Gi}}}]
     says: 10Gi limits.memory
+    rehearsed: true
+  # A Pod webhook may lower it.
+  - {expect: warn, base: jax, set: {Worker.main.resources: {limits: {memory: 5Gi}}}, cluster: [*limits], rehearsed: false}
+  # The quota refuses the pod, and so says what it asks for.
+  - {expect: deny, base: jax, set: {Worker.main.resources: {limits: {memory: 9Gi}}}, cluster: [*limits], rehearsed: true}
+  # Only Trainer 2.3 keeps the runtime's GPUs.
+  - {expect: warn, base: trainjob, runtimeSet: {node.main.resources: *eight}, set: {spec.trainer.resourcesPerNode: {limits: {cpu: 1}}}, cluster: [*quota]}
   - expect: quiet
     base: jax
     set: {Worker.main.resources: {requests: {memory: 1Gi}, limits: {memory: 5Gi}}}
@@ -151,8 +158,9 @@ quota-exceeded:
   - {expect: deny, base: jax, cluster: [&best-effort {<<: *quota, spec: {hard: {pods: 1}, scopes: [BestEffort]}}], rehearsed: true}
   - {expect: quiet, base: jax, cluster: [*best-effort, *defaults]}
   - {expect: quiet, base: jax, cluster: [&terminating {<<: *quota, spec: {hard: {pods: 1}, scopes: [Terminating]}}]}
-  - {expect: deny, base: jax, set: {Worker.pod.activeDeadlineSeconds: 60}, cluster: [*terminating]}
-  - {expect: deny, base: jax, cluster: [{<<: *quota, spec: {hard: {pods: 1}, scopes: [NotTerminating]}}]}
+  - {expect: deny, base: jax, set: {Worker.pod.activeDeadlineSeconds: 60}, cluster: [*terminating], rehearsed: true}
+  - {expect: deny, base: jax, cluster: [&lasting {<<: *quota, spec: {hard: {pods: 1}, scopes: [NotTerminating]}}], rehearsed: true}
+  - {expect: warn, base: jax, cluster: [*lasting], rehearsed: false}
   - {expect: quiet, base: jax, cluster: [{<<: *quota, spec: {hard: {pods: 1}, scopes: [NotBestEffort]}}]}
   - {expect: quiet, base: jax, set: {Worker.pod.affinity: *apart}, cluster: [{<<: *quota, spec: {hard: {pods: 1}, scopes: [CrossNamespacePodAffinity]}}]}
   - expect: deny
@@ -251,6 +259,112 @@ queue-missing:
   - {expect: quiet, base: jax, set: {metadata.labels: *queued}, cluster: [*queue]}
   - {expect: warn, base: trainjob, set: {metadata.labels: *queued, spec.managedBy: kueue.x-k8s.io/multikueue}, cluster: []}
   - {expect: quiet, base: jax, old: {metadata.labels: *queued}, set: {metadata.labels: *queued, Worker.main.image: "train:2"}, cluster: []}
+  - {expect: quiet, base: mpi-v1, set: {metadata.labels: *queued}, cluster: []}
+
+queue-inactive:
+  - expect: warn
+    base: jax
+    set: {metadata.labels: {kueue.x-k8s.io/queue-name: retired}}
+    corrected: {metadata.labels: *queued}
+    cluster:
+      - &local {kind: LocalQueue, metadata: {name: research}, spec: {clusterQueue: shared}}
+      - &shared {kind: ClusterQueue, metadata: {name: shared}, spec: {namespaceSelector: {}}}
+      - {kind: LocalQueue, metadata: {name: retired}, spec: {clusterQueue: shared, stopPolicy: Hold}}
+    says: LocalQueue "retired" is on hold
+  - {expect: quiet, base: jax, set: {metadata.labels: *queued}, cluster: [*local, *shared]}
+
+queue-refuses-namespace:
+  - expect: warn
+    base: jax
+    set: {metadata.labels: {kueue.x-k8s.io/queue-name: paid}}
+    corrected: {metadata.labels: *queued}
+    cluster:
+      - {kind: LocalQueue, metadata: {name: paid}, spec: {clusterQueue: paid}}
+      - &paid {kind: ClusterQueue, metadata: {name: paid}, spec: {namespaceSelector: {matchLabels: {tier: paid}}}}
+      - *local
+      - *shared
+    says: leaves this namespace out
+  - expect: quiet
+    base: jax
+    set: {metadata.labels: *queued}
+    cluster: [{kind: Namespace, metadata: {name: team, labels: {tier: paid}}}, {<<: *local, spec: {clusterQueue: paid}}, *paid]
+
+queue-label-misplaced:
+  - expect: warn
+    base: jax
+    set: {metadata.annotations: *queued, spec.runPolicy.suspend: true}
+    corrected: {metadata.labels: *queued, spec.runPolicy.suspend: true}
+    cluster: [*local, *shared]
+    says: in the job's own metadata.labels
+  - {expect: quiet, base: jax, set: {Worker.template.metadata.labels: *queued}, cluster: [*local, *shared]}
+
+queue-no-workload:
+  - expect: warn
+    base: jax
+    set:
+      metadata.labels: *queued
+      spec.jaxReplicaSpecs: {worker: {template: {spec: {containers: [{name: jax, image: "train:1"}]}}}}
+    corrected: {metadata.labels: *queued}
+    cluster: [*local, *shared]
+    says: write "Worker"
+  - {expect: quiet, base: jax, set: {metadata.labels: *queued}, cluster: [*local, *shared]}
+
+queue-priority-missing:
+  - expect: warn
+    base: jax
+    set: {metadata.labels: {<<: *queued, kueue.x-k8s.io/priority-class: hihg}}
+    corrected: {metadata.labels: &urgent {<<: *queued, kueue.x-k8s.io/priority-class: high}}
+    cluster: [*local, *shared, &high {kind: WorkloadPriorityClass, metadata: {name: high}, value: 10}]
+    says: no WorkloadPriorityClass "hihg"
+  - {expect: quiet, base: jax, set: {metadata.labels: *urgent, Worker.pod.priorityClassName: other}, cluster: [*local, *shared, *high]}
+  - {expect: warn, base: jobset, set: {metadata.labels: *queued, workers.pod.priorityClassName: high}, cluster: [*local, *shared, *high], says: no PriorityClass}
+
+queue-too-small:
+  - expect: warn
+    base: jax
+    set: {metadata.labels: *queued, Worker.main.resources: *eight}
+    corrected: {metadata.labels: *queued, Worker.main.resources: *four}
+    cluster:
+      - *local
+      - &a100 {kind: ResourceFlavor, metadata: {name: a100}, spec: {nodeLabels: {model: a100}}}
+      - &eight-gpus
+        kind: ClusterQueue
+        metadata: {name: shared}
+        spec:
+          namespaceSelector: {}
+          resourceGroups:
+            - coveredResources: [nvidia.com/gpu]
+              flavors: [{name: a100, resources: [{name: nvidia.com/gpu, nominalQuota: 8}]}]
+    says: needs 16 nvidia.com/gpu of flavor "a100", and ClusterQueue "shared" can have at most 8
+  - {expect: quiet, base: jax, set: {metadata.labels: *queued, Worker.main.resources: *four}, cluster: [*local, *a100, *eight-gpus]}
+
+queue-no-flavor:
+  - expect: warn
+    base: jax
+    set: {metadata.labels: *queued, Worker.main.resources: *four, Worker.pod.nodeSelector: {model: h100}}
+    corrected: &on-a100 {metadata.labels: *queued, Worker.main.resources: *four, Worker.pod.nodeSelector: {model: a100}}
+    cluster: [*local, *a100, *eight-gpus]
+    says: none has the model that they require
+  - {expect: quiet, base: jax, set: *on-a100, cluster: [*local, *a100, *eight-gpus]}
+  - expect: warn
+    base: jax
+    set: *on-a100
+    cluster: [*local, {<<: *a100, spec: {nodeTaints: [{key: spot, effect: NoSchedule}]}}, *eight-gpus]
+    says: has the taint "spot"
+  - expect: warn
+    base: jax
+    set: {<<: *on-a100, Worker.template.metadata.annotations: {kueue.x-k8s.io/podset-required-topology: rack}}
+    cluster: [*local, *a100, *eight-gpus]
+    says: has no topology level "rack"
+
+queue-resource-uncovered:
+  - expect: warn
+    base: jax
+    set: {metadata.labels: *queued, Worker.main.resources: {limits: {nvidia.com/gpu: 4, rdma/hca: 1}}}
+    corrected: {metadata.labels: *queued, Worker.main.resources: *four}
+    cluster: [*local, *a100, *eight-gpus]
+    says: covers no rdma/hca
+  - {expect: quiet, base: jax, set: {metadata.labels: *queued, Worker.main.resources: {limits: {rdma/hca: 0}}}, cluster: [*local, *a100, *eight-gpus]}
 
 secret-missing:
   - expect: warn

@@ -21,10 +21,10 @@ _AMOUNTS = {
 
 
 @pytest.fixture(scope="module")
-def cluster(bare_cluster, kube_scheduler):
-    flags = [f"--kubeconfig={bare_cluster.kubeconfig}", "--secure-port=0", "--leader-elect=false"]
-    process = start([kube_scheduler, *flags, "--kube-api-qps=1000"], bare_cluster.folder / "scheduler.log")
-    yield bare_cluster
+def cluster(site, kube_scheduler):
+    flags = [f"--kubeconfig={site.kubeconfig}", "--secure-port=0", "--leader-elect=false"]
+    process = start([kube_scheduler, *flags, "--kube-api-qps=1000"], site.folder / "scheduler.log")
+    yield site
     end(process)
 
 

@@ -15,9 +15,9 @@ _EXAMPLES = [(rule, example) for rule, example in EXAMPLES if "cluster" in examp
 
 
 @pytest.fixture(scope="module")
-def cluster(bare_cluster):
-    serve_queues(bare_cluster)
-    return bare_cluster
+def cluster(site):
+    serve_queues(site)
+    return site
 
 
 def findings_of(cluster, namespace, example, rehearse):
@@ -39,7 +39,7 @@ def webhook_of(cluster, namespace, example):
 
 @pytest.mark.parametrize(("rule", "example"), _EXAMPLES, ids=[rule for rule, _ in _EXAMPLES])
 def test_example(cluster, rule, example, capsys):
-    works_from_templates = RULES[rule].check.__module__.rpartition(".")[0] == "trainguard.rules.cluster"
+    works_from_templates = ".dry_run." not in RULES[rule].check.__module__
     ways = [example["rehearsed"]] if "rehearsed" in example else [True, False] if works_from_templates else [True]
     with furnished(cluster, example["cluster"]) as namespace:
         with webhook_of(cluster, namespace, example):

@@ -27,6 +27,9 @@ _VIOLATION = re.compile(r"([^(),]+) \((.*?)\)(?:, |$)", re.DOTALL)
 _SUBJECTS = re.compile(r'\b(container|volume)s? ((?:"[^"]*"(?:, )?)+)')
 _SETTING = re.compile(r"securityContext\.(\w+)")
 _HOST_NAMESPACE = re.compile(r"(host[A-Z]\w+)=true")
+_URL = re.compile(r"\bhttps?://[^\s\"']+")
+# Kueue gives the pods selectors, tolerations and labels before any is made, so a refusal about these may not last.
+_ADDED_BY_A_QUEUE = re.compile(r"select|\bnode|pool|zone|tolerat|taint|affinit|kueue|queue", re.IGNORECASE)
 
 
 class Violation(NamedTuple):
@@ -104,15 +107,12 @@ def _first_named(pods: PodSet, fields: tuple[str, ...], names: list[str]) -> Fie
     return None
 
 
-_URL = re.compile(r"\bhttps?://[^\s\"']+")
-
-
 @rehearsal_rule("pod-policy", WARN)
 def pod_policy(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """In a rehearsal, a ValidatingAdmissionPolicy refuses a pod.
 
     The job sits with no pods, unless the policy goes by who creates them. If none of yours does, raise this rule to
-    `deny`.
+    `deny`. It never denies a queued job, and says nothing of the selectors and tolerations that Kueue may yet add.
 
     Fix: Do as the policy's message says.
     """
@@ -133,8 +133,11 @@ def pod_webhook(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
 
 def _refused_by(by: RejectedBy, noun: str, context: Context[Any]) -> Iterator[Problem]:
     for pods, refusal in refusals_by(by, context):
-        who = f"{noun} {quote(relayed(refusal.name))} refuses the pod"
-        yield problem_of(pods, refusal, pods.template_at(), f"{who}: {relayed(refusal.text)}", "change the pod", who)
+        is_queued, text = context.workload.is_queued, relayed(refusal.text)
+        if not (is_queued and _ADDED_BY_A_QUEUE.search(text)):
+            who = f"{noun} {quote(relayed(refusal.name))} refuses the pod"
+            problem = problem_of(pods, refusal, pods.template_at(), f"{who}: {text}", "change the pod", who)
+            yield problem._replace(only_warns=is_queued)
 
 
 @rehearsal_rule("pod-refused", WARN)

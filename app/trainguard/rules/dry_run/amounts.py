@@ -7,9 +7,9 @@ from typing import Any
 from trainguard.context import Context
 from trainguard.findings import Location, Problem
 from trainguard.kube.quantities import amount
-from trainguard.queries.base import List
+from trainguard.queries.base import List, Query
 from trainguard.queries.dry_run import RejectedBy
-from trainguard.queries.kinds import QUOTAS
+from trainguard.queries.kinds import QUOTAS, Quota
 from trainguard.rules.dry_run.refusals import (
     defaulted_limit,
     place_in,
@@ -18,14 +18,15 @@ from trainguard.rules.dry_run.refusals import (
     rehearsal_rule,
     relayed,
 )
-from trainguard.rules.registry import DENY
+from trainguard.rules.registry import DENY, POD_MAKERS, Symptom, rule
+from trainguard.rules.wording import needed, offered
+from trainguard.scheduling.quotas import difference_by_release, excess_in, is_in_its_scope, resource_of
 from trainguard.text import listing, plain, quote
 from trainguard.workloads.base import PodSet, Workload
 
 _NEXT_BOUND = re.compile(r", (?=(?:maximum|minimum) \S+ usage per|\S+ max limit to request ratio per)")
 _CONTAINER_BOUND = re.compile(r"\w+ (\S+) usage per Container is \S+, but (limit|request) is (\S+)")
 _UNSPECIFIED = re.compile(r"(\S+) for: ([^;]+)")
-_EXCEEDED = re.compile(r"requested: (\S+), used: \S+, limited: (\S+)")
 
 
 @rehearsal_rule("limit-range", DENY)
@@ -83,36 +84,44 @@ def quota_needs_resources(workload: Workload, context: Context[Any]) -> Iterator
         for name, keys in lacking.items():
             fault = f"quota {quote(refusal.name)} refuses the pod, since container {quote(name)} lacks {listing(keys)}"
             if name in own:
-                yield problem_of(pods, refusal, pods.container_at(own[name], "resources"), fault, "add that")
+                place, fix = pods.container_at(own[name], "resources"), "add that"
             else:
-                fix = "a controller or webhook adds it, so ask for a LimitRange with defaults"
-                yield problem_of(pods, refusal, pods.spec_at(), fault, fix)
+                place, fix = pods.spec_at(), "a controller or webhook adds it, so ask for a LimitRange with defaults"
+            problem = problem_of(pods, refusal, place, fault, fix)
+            yield problem._replace(only_warns=not is_in_its_scope(context.rehearsals[pods]))
 
 
-@rehearsal_rule("pod-above-quota", DENY)
+def _quota_queries(context: Context[Any]) -> list[Query[Any]]:
+    return [List(QUOTAS, context.namespace), *context.dry_runs.values()] if context.dry_runs else []
+
+
+@rule("pod-above-quota", DENY, *POD_MAKERS, node=Workload, queries=_quota_queries, symptom=Symptom.PODS_ABSENT)
 def pod_above_quota(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """In a rehearsal, a ResourceQuota has no room for even one pod.
 
     This tells what `quota-exceeded` cannot see: defaults and injected containers, or any quota where it may not be
-    read. It only warns if the pod would fit once others have ended, or if the job can run without it.
+    read. It only warns if the pod would fit once others have ended, if the job can run without it, or if
+    `quota-exceeded` is lowered.
 
     Fix: Ask for less, or for a larger quota.
     """
-    is_watched = context.results.get(List(QUOTAS, context.namespace)) is not None
-    # A queued job is meant to wait, and a stored one may be filling the quota itself.
-    may_wait = workload.is_queued or context.old is not None or workload.metadata.resource_version
     for pods, refusal in refusals_by(RejectedBy.QUOTA_EXCEEDED, context):
-        match, quota = _EXCEEDED.search(refusal.text), f"quota {quote(refusal.name)}"
-        requested, limited = map(_amounts, match.groups() if match else ("", ""))
-        above = (key for key in limited if (amount(requested.get(key, 0)) or 0) > (amount(limited[key]) or 0))
-        if key := next(above, None):
-            fault = f"one pod needs {plain(requested[key])} of {plain(key)}, and {quota} allows {plain(limited[key])}"
+        quotas, title = context.results.get(List(QUOTAS, context.namespace)), f"quota {quote(refusal.name)}"
+        excess = excess_in(refusal)
+        quota = quotas.get(refusal.name) if quotas else None
+        # The API server goes by the quota's status, which lags when its spec has just been raised or removed.
+        limits = {key: e.limited for key, e in excess.items()} if quotas is None else quota.hard if quota else {}
+        if key := next((key for key in excess if key in limits and excess[key].requested > limits[key]), None):
+            requested, limit, resource = excess[key].requested, limits[key], resource_of(key)
+            asks, has = needed(resource, requested), offered(resource, limit)
+            fault = f"one pod needs {asks} of {plain(key)}, and {title} allows {has}"
             problem = problem_of(pods, refusal, _resources_at(pods), fault, "ask for less, or for a larger quota")
-            yield problem._replace(only_warns=not pods.least, extent=())
-        elif not (is_watched or may_wait):
-            message = f"{quota} has no room for {listing(requested)} now, so the pods wait until others end"
+            least = requested - difference_by_release(pods, quota or Quota(refusal.name, {}, {}), key)
+            is_proven = least > limit and pods.least > 0 and is_in_its_scope(context.rehearsals[pods])
+            # A team that lets too large a job through means that of too large a pod as well.
+            is_let_through = quotas is not None and context.policy.severity("quota-exceeded", DENY) is not DENY
+            yield problem._replace(only_warns=is_let_through or not is_proven, extent=())
+        # A queued job is meant to wait, and a stored one may be filling the quota itself.
+        elif quotas is None and not (workload.is_queued or context.old or workload.metadata.resource_version):
+            message = f"{title} has no room for {listing(excess)} now, so the pods wait until others end"
             yield Problem(_resources_at(pods), f"{message}; wait, or ask for less", only_warns=True)
-
-
-def _amounts(text: str) -> dict[str, str]:
-    return dict(re.findall(r"([^=,]+)=([^,]+)", text))

@@ -1,3 +1,3 @@
 """Pods that the cluster can never run."""
 
-from trainguard.rules.scheduling import nodes, quotas  # noqa: F401
+from trainguard.rules.scheduling import kueue, nodes, quotas  # noqa: F401

@@ -6,10 +6,12 @@ from typing import Any
 from trainguard.context import Context
 from trainguard.findings import Problem
 from trainguard.kube.affinity import Requirement
+from trainguard.kube.requests import is_extended
 from trainguard.kube.selectors import HOSTNAME, equalities, required_node_terms
 from trainguard.queries.base import List, Query
-from trainguard.queries.kinds import CORDON, NODES
+from trainguard.queries.kinds import CORDON, DEVICE_CLASSES, NODES
 from trainguard.rules.registry import POD_MAKERS, WARN, Symptom, rule
+from trainguard.rules.scheduling.queues import QueueReview
 from trainguard.rules.wording import did_you_mean, from_scheduler, needed, offered, resources_at
 from trainguard.scheduling.nodes import NodeIndex, NodeSet, Placement
 from trainguard.scheduling.packing import Member, Shortage, TooFewSlots, TooLittle, shortages
@@ -27,24 +29,44 @@ def node_queries(context: Context[Any]) -> list[Query[Any]]:
     return [List(NODES), *context.dry_runs.values()] if context.is_size_in_question else []
 
 
-@rule("no-node-fits", WARN, *POD_MAKERS, node=Workload, queries=node_queries, symptom=Symptom.PODS_PENDING)
+def _queries(context: Context[Any]) -> list[Query[Any]]:
+    """What could excuse a job is read only once it needs an excuse."""
+    queries = node_queries(context)
+    if queries and context.node_index and (context.derived(_homeless) or context.derived(_crowded)):
+        queries += context.derived(QueueReview).queries
+        if any(is_extended(name) for pod in context.pods.values() for name in pod.requests):
+            queries.append(List(DEVICE_CLASSES))
+    return queries
+
+
+def _unless_nodes_are_made(problems: list[Problem], context: Context[Any]) -> Iterator[Problem]:
+    return iter(() if problems and context.derived(QueueReview).has_checks else problems)
+
+
+@rule("no-node-fits", WARN, *POD_MAKERS, node=Workload, queries=_queries, symptom=Symptom.PODS_PENDING)
 def no_node_fits(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """No Node of the cluster could run a pod, even if it were empty.
 
     Its resources, selector or affinity match none, or those that match are tainted or cordoned. The pod stays
-    Pending, while the job's other pods hold their GPUs. It only warns, since an autoscaler may add such a Node.
+    Pending, while the job's other pods hold their GPUs. It only warns, since an autoscaler may add such a Node,
+    and is quiet where a Kueue admission check may have one made.
 
     Fix: Ask for what a Node can allocate, correct the selector, or tolerate the taint.
     """
-    index, placements = context.node_index, context.placements
-    if index is None or not placements:
-        return
+    return _unless_nodes_are_made(context.derived(_homeless), context)
+
+
+def _homeless(context: Context[Any]) -> list[Problem]:
+    if (index := context.node_index) is None:
+        return []
+    placements, problems = context.placements, []
     homeless = [pods for pods in context.pod_sets_to_check if not placements[pods].fitting]
     for pods in homeless[:_MAX_EXPLAINED]:
         placement = placements[pods]
         explain = _tainted if placement.large_enough else _too_small if placement.matching else _unmatched
         problem = explain(pods, placement, index)
-        yield problem._replace(message=f"{problem.message} {_AUTOSCALER}")
+        problems.append(problem._replace(message=f"{problem.message} {_AUTOSCALER}"))
+    return problems
 
 
 def _unmatched(pods: PodSet, placement: Placement, index: NodeIndex) -> Problem:
@@ -143,7 +165,7 @@ def _is_about_health(taint_key: str) -> bool:
     return taint_key.startswith("node.kubernetes.io/")
 
 
-@rule("not-enough-nodes", WARN, *POD_MAKERS, node=Workload, queries=node_queries, symptom=Symptom.PODS_PENDING)
+@rule("not-enough-nodes", WARN, *POD_MAKERS, node=Workload, queries=_queries, symptom=Symptom.PODS_PENDING)
 def not_enough_nodes(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """Each pod fits a Node, but the pods that run at once cannot all fit, even on empty Nodes.
 
@@ -152,13 +174,18 @@ def not_enough_nodes(workload: Workload, context: Context[Any]) -> Iterator[Prob
 
     Fix: Use fewer or smaller pods, or let them run on more Nodes.
     """
-    index, placements = context.node_index, context.placements
-    if index is None or not placements or not context.is_size_in_question:
-        return
-    for gang in workload.gangs:
+    return _unless_nodes_are_made(context.derived(_crowded), context)
+
+
+def _crowded(context: Context[Any]) -> list[Problem]:
+    if (index := context.node_index) is None or not context.is_size_in_question:
+        return []
+    placements, problems = context.placements, []
+    for gang in context.workload.gangs:
         members = [Member(p, placements[p], count) for p, count in gang.counts.items() if placements[p].fitting]
         if shortage := next(shortages(members, index, context.namespace), None):
-            yield Problem(shortage.pods.at(), f"{_explain(shortage)} (an autoscaler may still add Nodes)")
+            problems.append(Problem(shortage.pods.at(), f"{_explain(shortage)} (an autoscaler may still add Nodes)"))
+    return problems
 
 
 def _explain(shortage: Shortage) -> str:

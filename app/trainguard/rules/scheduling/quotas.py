@@ -1,6 +1,6 @@
 """The whole job against each ResourceQuota. The API server only ever sees one pod at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -11,9 +11,9 @@ from trainguard.queries.base import List, Query
 from trainguard.queries.kinds import QUOTAS, RUNNING_PODS, Quota
 from trainguard.rules.registry import DENY, POD_MAKERS, WARN, Symptom, rule
 from trainguard.rules.wording import needed, offered, resources_at
-from trainguard.scheduling.quotas import charge, covers, resource_of
+from trainguard.scheduling.quotas import Cost, charge, cost, covers, resource_of
 from trainguard.text import plain, quote
-from trainguard.workloads.base import Counts, PodSet, Workload
+from trainguard.workloads.base import Gang, PodSet, Workload
 
 
 class _Demand(NamedTuple):
@@ -24,12 +24,18 @@ class _Demand(NamedTuple):
     total: Decimal
     # What cannot be spread over time: that of the pods which wait for each other, or else that of one pod.
     at_least: Decimal
+    # The part of that which rests on nothing inferred.
+    proven: Decimal
     # It needs the most.
     pods: PodSet
 
     @property
     def hard(self) -> Decimal:
         return self.quota.hard[self.key]
+
+    @property
+    def is_inferred(self) -> bool:
+        return self.proven <= self.hard
 
     def problem(self, total: Decimal, verb: str, there: Decimal, rest: str) -> Problem:
         resource = resource_of(self.key)
@@ -62,13 +68,15 @@ def quota_exceeded(workload: Workload, context: Context[Any]) -> Iterator[Proble
     """The pods that must run at once need more than a ResourceQuota's hard limit.
 
     Some pods start and hold their GPUs, and the rest are refused for ever. An elastic job is judged at its smallest.
-    It only warns if the pods may be able to take turns, as a plain JobSet's can.
+    It only warns if the pods may be able to take turns, as a plain JobSet's can. CPU, memory and scopes, which a Pod
+    webhook may change, deny only after a rehearsal.
 
     Fix: Ask for fewer or smaller pods, or for a larger quota.
     """
     for demand in context.derived(_demands):
         if demand.at_least > demand.hard:
-            yield demand.problem(demand.at_least, "allows", demand.hard, "; ask for less, or for a larger quota")
+            problem = demand.problem(demand.at_least, "allows", demand.hard, "; ask for less, or for a larger quota")
+            yield problem._replace(rests_on=(demand,))
         elif demand.total > demand.hard:
             problem = demand.problem(demand.total, "allows", demand.hard, "; ask for less, or the pods take turns")
             yield problem._replace(only_warns=True)
@@ -103,25 +111,22 @@ def _demands(context: Context[Any]) -> Sequence[_Demand]:
     quotas = context.results.get(List(QUOTAS, context.namespace))
     if not quotas:
         return ()
-    known, gangs, demands = context.pods, context.workload.gangs, []
+    gangs, rehearsals, demands = context.workload.gangs, context.rehearsals, []
     for quota in map(quotas.__getitem__, sorted(quotas)):
-        covered = {pods: pod for pods, pod in known.items() if covers(quota, pod)}
         for key in quota.hard:
-            costs = {pods: charge(pod, key) for pods, pod in covered.items()}
-            stages = [
-                _Demand(
-                    quota,
-                    key,
-                    _total(gang.counts, costs),
-                    max(_total(gang.inseparable, costs), *(costs.get(pods, ZERO) for pods in gang.counts)),
-                    max(gang.counts, key=lambda pods: costs.get(pods, ZERO) * gang.counts[pods]),
-                )
-                for gang in gangs
-            ]
-            worst = max(stages, key=lambda demand: (demand.at_least > demand.hard, demand.total), default=None)
-            demands += [worst] if worst and worst.total else []
+            costs = {pods: cost(pods, pod, rehearsals.get(pods), quota, key) for pods, pod in context.pods.items()}
+            if any(each.likely for each in costs.values()) and gangs:
+                stages = (_demand(quota, key, gang, costs) for gang in gangs)
+                worst = max(stages, key=lambda d: (not d.is_inferred, d.at_least > d.hard, d.total))
+                demands += [worst] if worst.total else []
     return demands
 
 
-def _total(counts: Counts, costs: Mapping[PodSet, Decimal]) -> Decimal:
-    return sum((costs.get(pods, ZERO) * count for pods, count in counts.items()), ZERO)
+def _demand(quota: Quota, key: str, gang: Gang, costs: Mapping[PodSet, Cost]) -> _Demand:
+    def at_least(of: Callable[[Cost], Decimal]) -> Decimal:
+        together = sum((of(costs[pods]) * count for pods, count in gang.inseparable.items()), ZERO)
+        return max(together, *(of(costs[pods]) for pods in gang.counts))
+
+    totals = {pods: costs[pods].likely * count for pods, count in gang.counts.items()}
+    likely, proven = at_least(lambda each: each.likely), at_least(lambda each: each.proven)
+    return _Demand(quota, key, sum(totals.values(), ZERO), likely, proven, max(totals, key=totals.__getitem__))

@@ -1,0 +1,283 @@
+"""Whether Kueue could admit a job, were every queue empty. Usage, preemption and fair sharing do not matter."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from trainguard.kube.affinity import Requirement
+from trainguard.kube.pods import Container, PodSpec, PodTemplate
+from trainguard.kube.quantities import Quantity
+from trainguard.kube.requests import Pod, as_scheduled
+from trainguard.kube.selectors import equalities, required_node_terms
+from trainguard.queries.kinds import Node, Taint
+from trainguard.queries.kueue import ClusterQueue, Flavor, FlavorResource, ResourceGroup, Share
+from trainguard.resources.jobs import Job
+from trainguard.resources.kinds import JAX_JOB, MPI_JOB_V2, PADDLE_JOB, PYTORCH_JOB, TF_JOB, XGBOOST_JOB
+from trainguard.scheduling.nodes import NodeIndex, tolerates
+from trainguard.workloads.base import PodSet, Workload
+
+# Kueue's shipped config leaves these out. It also manages MPIJob v2beta1, JobSet and TrainJob.
+OPTIONAL_KINDS = (TF_JOB, PYTORCH_JOB, XGBOOST_JOB, PADDLE_JOB, JAX_JOB)
+JOB_KINDS = (*OPTIONAL_KINDS, MPI_JOB_V2)
+MAX_POD_SETS = 18
+# Choosing flavors is bin packing, so after this many tries the job gets the benefit of the doubt.
+_MAX_TRIES = 250
+_PODSET = "kueue.x-k8s.io/podset-"
+_LEVEL_ANNOTATIONS = (f"{_PODSET}required-topology", f"{_PODSET}preferred-topology")
+_SLICE = f"{_PODSET}slice-required-topology"
+_TOPOLOGY_ANNOTATIONS = (*_LEVEL_ANNOTATIONS, f"{_PODSET}unconstrained-topology", _SLICE, f"{_SLICE}-constraints")
+
+
+def pod_sets_of(workload: Workload) -> Sequence[PodSet]:
+    """Those of Kueue's Workload, in its order. It knows a role only by its exact name."""
+    job = workload.resource
+    if not isinstance(job, Job):
+        return workload.pod_sets
+    known = [role for role in job.roles if role.key in job.kind.roles]
+    return [workload.pods_of(role) for role in sorted(known, key=lambda role: _rank(role.key))]
+
+
+def _rank(role: str) -> int:
+    return ("Chief", "Master", "Launcher", "PS", "Worker", "Evaluator").index(role)
+
+
+class Claim(NamedTuple):
+    """What a pod set asks of its queue."""
+
+    pods: PodSet
+    spec: PodSpec
+    # Of all its pods together, in the scheduler's units.
+    requests: Mapping[str, int]
+
+
+def claim_of(pods: PodSet, spec: PodSpec, defaults: Mapping[str, Quantity], overhead: Mapping[str, Quantity]) -> Claim:
+    """Unlike in a real pod, a LimitRange's default request comes before the container's own limit."""
+
+    def defaulted(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(
+            replace(c, resources=replace(c.resources, requests={**defaults, **c.resources.requests}))
+            for c in containers
+        )
+
+    if defaults:
+        spec = replace(spec, containers=defaulted(spec.containers), init_containers=defaulted(spec.init_containers))
+    pod = Pod(PodTemplate(spec=replace(spec, overhead=spec.overhead or dict(overhead))), is_admitted=False)
+    return Claim(pods, spec, {name: as_scheduled(name, value) * pods.count for name, value in pod.requests.items()})
+
+
+class CohortTree:
+    """A cohort that has no object has no quota or parent of its own."""
+
+    def __init__(self, cohorts: Mapping[str, Share]) -> None:
+        self.cohorts = cohorts
+        self._children: dict[str, list[str]] = defaultdict(list)
+        for name, share in cohorts.items():
+            self._children[share.parent].append(name)
+
+    def ancestors(self, share: Share) -> list[str] | None:
+        """Nearest first, or None if they form a cycle."""
+        names: dict[str, None] = {}
+        while share.parent:
+            if share.parent in names:
+                return None
+            names[share.parent] = None
+            share = self.cohorts.get(share.parent, Share())
+        return list(names)
+
+    def descending(self, root: str) -> list[str]:
+        names = [root]
+        for name in names:
+            names += self._children.get(name, ())
+        return names
+
+    def with_queues(self, queues: Mapping[str, ClusterQueue]) -> "Lending":
+        return Lending(self, queues)
+
+
+class Lending:
+    """What queues can borrow. Each resource of each flavor is summed when a job first needs to borrow it."""
+
+    def __init__(self, tree: CohortTree, queues: Mapping[str, ClusterQueue]) -> None:
+        self._tree = tree
+        self._members: dict[str, list[Mapping[FlavorResource, int]]] = defaultdict(list)
+        for queue in queues.values():
+            self._members[queue.share.parent].append(queue.lendable)
+        self._totals: dict[tuple[str, FlavorResource], dict[str, int]] = {}
+
+    def maximum(self, share: Share, key: FlavorResource) -> int:
+        ancestors = self._tree.ancestors(share) or []
+        totals = self._totals_below(ancestors[-1], key) if ancestors else {}
+        path = [(self._tree.cohorts.get(name, Share()), totals[name]) for name in reversed(ancestors)]
+        (_, maximum), *below = [*path, (share, share.nominal.get(key, 0))]
+        for member, total in below:
+            maximum += max(total - member.lending_limit.get(key, total), 0)
+            if key in member.borrowing_limit:
+                maximum = min(maximum, total + member.borrowing_limit[key])
+        return maximum
+
+    def _totals_below(self, root: str, key: FlavorResource) -> dict[str, int]:
+        """By cohort, its own quota and all that its members lend."""
+        if (root, key) not in self._totals:
+            names = self._tree.descending(root)
+            totals = {name: sum([lent.get(key, 0) for lent in self._members.get(name, ())]) for name in names}
+            for name in reversed(names):
+                if share := self._tree.cohorts.get(name):
+                    total = totals[name] = totals[name] + share.nominal.get(key, 0)
+                    if share.parent:
+                        totals[share.parent] += min(total, share.lending_limit.get(key, total))
+            self._totals[root, key] = totals
+        return self._totals[root, key]
+
+
+class Mismatch(NamedTuple):
+    """Why a pod set cannot have a flavor."""
+
+    pods: PodSet
+    flavor: str
+    # A taint that it does not tolerate, a label that it requires, or else the topology level that it asks for:
+    # empty for any level, and None if it asks for no topology and the flavor needs that.
+    cause: Taint | Requirement | str | None
+
+
+class Shortage(NamedTuple):
+    pods: PodSet
+    resource: str
+    needed: int
+    maximum: int
+    flavors: Sequence[str]
+    # Whether the flavors have enough between them, and the pod sets cannot be shared out.
+    is_split: bool = False
+
+
+class _Unit(NamedTuple):
+    """Pod sets that take one flavor together, with what they ask of one resource group."""
+
+    pods: PodSet
+    requests: Counter[str]
+    flavors: Sequence[str]
+
+
+class Assigner:
+    """One queue's flavors. `topologies` has the levels of each that they name."""
+
+    def __init__(
+        self,
+        queue: ClusterQueue,
+        flavors: Mapping[str, Flavor],
+        topologies: Mapping[str, frozenset[str]],
+        lending: Lending | None,
+    ) -> None:
+        self._queue = queue
+        self._flavors = flavors
+        self._topologies = topologies
+        self._lending = lending
+        self._maxima: dict[FlavorResource, int] = {}
+        self._all_have_topology = all(flavors[name].topology_name for g in queue.groups for name in g.flavors)
+
+    def obstacles(self, claims: Sequence[Claim]) -> Iterator[Mismatch | Shortage]:
+        """At most one for each resource group. They share no flavor, so each is decided alone."""
+        together: dict[object, list[Claim]] = defaultdict(list)
+        for claim in claims:
+            metadata = claim.pods.template.metadata
+            group_name = any(map(metadata.annotation, _LEVEL_ANNOTATIONS)) and metadata.annotation(
+                f"{_PODSET}group-name"
+            )
+            together[group_name or claim.pods].append(claim)
+        for group in self._queue.groups:
+            if obstacle := self._obstacle(list(together.values()), group):
+                yield obstacle
+
+    def _obstacle(self, together: Sequence[Sequence[Claim]], group: ResourceGroup) -> Mismatch | Shortage | None:
+        units = []
+        for claims in together:
+            requests: Counter[str] = Counter()
+            for claim in claims:
+                requests.update({name: value for name, value in claim.requests.items() if name in group.resources})
+            if requests and group.flavors:
+                mismatches = [m for c in claims for name in group.flavors if (m := self._mismatch(c, name, group))]
+                barred = {mismatch.flavor for mismatch in mismatches}
+                if barred.issuperset(group.flavors):
+                    # A flavor that the pod's own selector passes over is the least likely to be meant.
+                    return min(mismatches, key=lambda mismatch: isinstance(mismatch.cause, Requirement))
+                units.append(_Unit(claims[0].pods, requests, [name for name in group.flavors if name not in barred]))
+        if self._queue.share.parent and self._lending is None:
+            return None
+        return self._too_little(units) or self._dead_end(units)
+
+    def _mismatch(self, claim: Claim, name: str, group: ResourceGroup) -> Mismatch | None:
+        flavor, pods = self._flavors[name], claim.pods
+        if requirement := _unmet(claim.spec, flavor.node_labels):
+            return Mismatch(pods, name, requirement)
+        for taint in (Taint(t.key, t.value, t.effect) for t in flavor.node_taints if t.effect != "PreferNoSchedule"):
+            if not any(tolerates(toleration, taint) for toleration in claim.spec.tolerations + flavor.tolerations):
+                return Mismatch(pods, name, taint)
+        annotations = pods.template.metadata.annotations or {}
+        if annotations.keys().isdisjoint(_TOPOLOGY_ANNOTATIONS):
+            return Mismatch(pods, name, None) if flavor.topology_name and not self._all_have_topology else None
+        levels = [annotations[key] for key in _LEVEL_ANNOTATIONS if key in annotations][:1]
+        levels += [annotations[_SLICE]] if _SLICE in annotations else []
+        if flavor.topology_name:
+            lacking = (level for level in levels if level not in self._topologies[flavor.topology_name])
+            return next((Mismatch(pods, name, level) for level in lacking), None)
+        is_used = any(resource in group.resources for resource in claim.requests if resource != "pods")
+        return Mismatch(pods, name, levels[0] if levels else "") if is_used else None
+
+    def _maximum(self, flavor: str, resource: str, needed: int) -> int:
+        """It is only as exact as it must be to tell whether there is enough, since most jobs need not borrow."""
+        key, share = FlavorResource(flavor, resource), self._queue.share
+        if (nominal := share.nominal.get(key, 0)) >= needed or self._lending is None:
+            return nominal
+        if key not in self._maxima:
+            self._maxima[key] = self._lending.maximum(share, key)
+        return self._maxima[key]
+
+    def _too_little(self, units: Sequence[_Unit]) -> Shortage | None:
+        """Some flavors have less between them than the pod sets need that can have no other."""
+        for flavors in sorted(dict.fromkeys(tuple(unit.flavors) for unit in units), key=len, reverse=True):
+            confined = [unit for unit in units if set(unit.flavors).issubset(flavors)]
+            for resource, needed in sum((unit.requests for unit in confined), Counter()).items():
+                maximum = 0
+                for flavor in flavors:
+                    maximum += self._maximum(flavor, resource, needed - maximum)
+                if needed > maximum:
+                    largest = max(confined, key=lambda unit: unit.requests[resource])
+                    return Shortage(largest.pods, resource, needed, maximum, flavors)
+        return None
+
+    def _dead_end(self, units: Sequence[_Unit]) -> Shortage | None:
+        """The nearest miss, if no combination fits."""
+        misses: list[tuple[int, Shortage]] = []
+
+        def tries(placed: int, used: Mapping[str, Counter[str]]) -> Iterator[bool]:
+            """For each try, whether it completes a combination."""
+            unit = units[placed]
+            for flavor in unit.flavors:
+                needs = used[flavor] + unit.requests if flavor in used else unit.requests
+                for resource, needed in needs.items():
+                    if needed > (maximum := self._maximum(flavor, resource, needed)):
+                        misses.append((placed, Shortage(unit.pods, resource, needed, maximum, [flavor], True)))
+                        yield False
+                        break
+                else:
+                    yield placed + 1 == len(units)
+                    yield from tries(placed + 1, {**used, flavor: needs})
+
+        search = tries(0, {})
+        if not units or any(islice(search, _MAX_TRIES)) or next(search, None) is not None:
+            return None
+        return max(misses, key=lambda miss: (miss[0], miss[1].maximum / miss[1].needed))[1]
+
+
+def _unmet(spec: PodSpec, labels: Mapping[str, str]) -> Requirement | None:
+    """Only the keys that the flavor has are judged, and a term with none of them is met."""
+    for requirement in equalities(spec.node_selector):
+        if requirement.key in labels and labels[requirement.key] not in requirement.values:
+            return requirement
+    if not (labels and (terms := required_node_terms(spec))):
+        return None
+    index = NodeIndex({"": Node("", labels, frozenset(), {})})
+    unmet = [[r for r in term.match_expressions if r.key in labels and not index.meeting(r)] for term in terms]
+    return unmet[0][0] if all(unmet) else None
