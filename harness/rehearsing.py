@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from harness.examples import kind_of
 from harness.processes import wait_for
 from trainguard.client.api import Client
-from trainguard.client.readers import answer
-from trainguard.client.rehearsal.dry_runs import Rehearser
+from trainguard.client.dry_run import Rehearser
+from trainguard.client.readers import answer as answer_all
 from trainguard.engine.admission import admitting
 from trainguard.policy import Policy
 from trainguard.queries.base import run
@@ -39,7 +39,7 @@ class Rehearsing:
             def ask(queries):
                 dry_runs = [query for query in queries if isinstance(query, DryRun)]
                 self.asked += dry_runs
-                self.answers |= runner.run(answer(dry_runs, source, runner.get_loop().time() + self._seconds))
+                self.answers |= runner.run(answer_all(dry_runs, source, runner.get_loop().time() + self._seconds))
                 return self.answers | {
                     query: json.dumps(runtime).encode() for query in queries if query.source == "read"
                 }
@@ -91,7 +91,7 @@ def pod_policy(cluster, namespace, expression, message="says the policy", action
 
 
 @contextlib.contextmanager
-def pod_webhook(cluster, namespace, answer):
+def pod_webhook(cluster, namespace, answer, **settings):
     """A mutating webhook for one namespace. `answer` gives a pod's JSON Patch, or the fields of a response."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -127,6 +127,7 @@ def pod_webhook(cluster, namespace, answer):
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
             "sideEffects": "None",
             "admissionReviewVersions": ["v1"],
+            **settings,
         }
         try:
             post(cluster, f"{ADMISSION}/mutatingwebhookconfigurations", namespace, webhooks=[webhook])

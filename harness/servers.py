@@ -3,6 +3,8 @@
 import json
 import re
 import ssl
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -10,13 +12,37 @@ import httpx
 from harness.paths import TRAINGUARD
 from harness.processes import end, free_port, start, trainguard, wait_for
 
+_SHORT_PERIODS = """
+from trainguard.cli import serve
+from trainguard.client import certificates, guard, informer
+serve._FILE_POLL_SECONDS, serve._SECRET_POLL_SECONDS, certificates._LEAVING_SECONDS = 0.1, 0.5, 3
+guard._MIN_PAUSE_SECONDS, guard._PROBE_SECONDS, informer._LONGEST_PAUSE_SECONDS = 0.25, 1, 1
+"""
+
+
+def program_after(*statements):
+    """`trainguard`, once these have changed its constants."""
+    return sys.executable, "-c", "\n".join([*statements, "from trainguard.cli.main import main", "main()"])
+
+
+@contextmanager
+def hurried():
+    """Servers that are started meanwhile poll, probe and retry several times as often."""
+    before, Server.program = Server.program, program_after(_SHORT_PERIODS)
+    try:
+        yield
+    finally:
+        Server.program = before
+
 
 class Server:
-    def __init__(self, folder, arguments, host="127.0.0.1", port=None, ca=None, program=(TRAINGUARD,), **variables):
+    program = (TRAINGUARD,)
+
+    def __init__(self, folder, arguments, host="127.0.0.1", port=None, ca=None, program=None, **variables):
         self.host, self.port, self.metrics_port = host, port or free_port(), free_port()
         self.log = Path(folder) / f"serve-{self.metrics_port}.log"
         address = [f"--host={host}", f"--port={self.port}", f"--metrics-port={self.metrics_port}"]
-        self.process = start([*program, *arguments, *address], self.log, **variables)
+        self.process = start([*(program or self.program), *arguments, *address], self.log, **variables)
         self.url = f"https://{host}:{self.port}"
         verify = ssl.create_default_context(cafile=ca) if ca else False
         self.client = httpx.Client(base_url=self.url, verify=verify, timeout=30, trust_env=False)

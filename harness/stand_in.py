@@ -23,6 +23,8 @@ class StandIn(ThreadingHTTPServer):
     """`answer` is called with each request, in a thread of its own, and calls `reply` or `trickle` on it."""
 
     request_queue_size = 256
+    # An SSLContext, to serve HTTPS.
+    tls = None
 
     def __init__(self, folder, answer):
         super().__init__(("127.0.0.1", 0), _Request)
@@ -40,6 +42,10 @@ class StandIn(ThreadingHTTPServer):
         self.ended.set()
         self.shutdown()
         self.server_close()
+
+    def get_request(self):
+        connection, address = super().get_request()
+        return self.tls.wrap_socket(connection, server_side=True) if self.tls else connection, address
 
     def asked_for(self, part):
         return [request for request in self.requests if part in request.path]

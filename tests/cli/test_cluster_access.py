@@ -24,31 +24,31 @@ def check(folder, kubeconfig, namespace, *documents):
 
 
 @pytest.fixture(scope="module")
-def poor(bare_cluster):
-    with furnished(bare_cluster, [node("node-1"), quota({"pods": 1})]) as namespace:
+def poor(cluster):
+    with furnished(cluster, [node("node-1"), quota({"pods": 1})]) as namespace:
         yield namespace
 
 
-def test_check_plan_and_scan_tell_the_same(bare_cluster, poor, tmp_path):
-    result, rules = check(tmp_path, bare_cluster.kubeconfig, poor, make("jax", _NEEDY))
+def test_check_plan_and_scan_tell_the_same(cluster, poor, tmp_path):
+    result, rules = check(tmp_path, cluster.kubeconfig, poor, make("jax", _NEEDY))
     assert (result.returncode, rules) == (1, _ALL_FIVE)
     assert "note:" not in result.stderr
-    bare_cluster.seed(make("jax", _NEEDY), poor)
+    cluster.seed(make("jax", _NEEDY), poor)
     for command in (("plan", tmp_path / "input.yaml"), ("scan", "--output", "json")):
-        output = trainguard(*command, "--kubeconfig", bare_cluster.kubeconfig, "-n", poor).stdout
+        output = trainguard(*command, "--kubeconfig", cluster.kubeconfig, "-n", poor).stdout
         assert [rule for rule in _ALL_FIVE if rule not in output] == []
 
 
-def test_objects_in_the_same_input_are_not_missing(bare_cluster, poor, tmp_path):
+def test_objects_in_the_same_input_are_not_missing(cluster, poor, tmp_path):
     beside = [
         {"apiVersion": "v1", **d} for d in (claim("dataset"), named("Secret", "token"), named("ConfigMap", "other"))
     ]
-    _, rules = check(tmp_path, bare_cluster.kubeconfig, poor, make("jax", _NEEDY), *beside)
+    _, rules = check(tmp_path, cluster.kubeconfig, poor, make("jax", _NEEDY), *beside)
     assert rules == _ALL_FIVE - {"claim-missing", "secret-missing"}
 
 
-def test_each_forbidden_source_gets_one_note_and_the_check_passes(bare_cluster, poor, tmp_path):
-    kubeconfig = bare_cluster.kubeconfig_for(bare_cluster.token_of(poor, "default"))
+def test_each_forbidden_source_gets_one_note_and_the_check_passes(cluster, poor, tmp_path):
+    kubeconfig = cluster.kubeconfig_for(cluster.token_of(poor, "default"))
     result, rules = check(tmp_path, kubeconfig, poor, make("jax", _NEEDY), make("jax", _NEEDY | {"metadata.name": "b"}))
     assert (result.returncode, rules) == (0, set())
     noted = sorted(line.split()[1] for line in result.stderr.splitlines() if line.startswith("note:"))
@@ -66,20 +66,20 @@ def test_each_source_is_read_once_and_of_secrets_only_the_metadata(tmp_path):
         assert request.headers["Accept"] == "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
-def test_every_page_is_read(bare_cluster, tmp_path):
-    with furnished(bare_cluster, [named("ConfigMap", f"a-{i}") for i in range(100)]) as namespace:
-        add(bare_cluster, named("ConfigMap", "settings"), namespace)
-        assert "config-map-missing" not in check(tmp_path, bare_cluster.kubeconfig, namespace, make("jax", _NEEDY))[1]
+def test_every_page_is_read(cluster, tmp_path):
+    with furnished(cluster, [named("ConfigMap", f"a-{i}") for i in range(100)]) as namespace:
+        add(cluster, named("ConfigMap", "settings"), namespace)
+        assert "config-map-missing" not in check(tmp_path, cluster.kubeconfig, namespace, make("jax", _NEEDY))[1]
 
 
-def test_scan_counts_only_other_pods_and_skips_finished_jobs(bare_cluster):
+def test_scan_counts_only_other_pods_and_skips_finished_jobs(cluster):
     spec = {"containers": [{"name": "jax", "image": "train:1"}]}
     metadata = [{"name": f"running-{i}", "labels": {"training.kubeflow.org/job-name": "running"}} for i in range(2)]
     pods = [{"kind": "Pod", "metadata": entry, "spec": spec} for entry in metadata]
     jobs = [make("jax", {"metadata.name": name}) for name in ("running", "waiting", "finished")]
-    with furnished(bare_cluster, [quota({"pods": 3}), *pods, *jobs]) as namespace:
+    with furnished(cluster, [quota({"pods": 3}), *pods, *jobs]) as namespace:
         ended = {"status": {"conditions": [{"type": "Succeeded", "status": "True"}]}}
-        merge(bare_cluster, f"{bare_cluster.path(jobs[2], namespace, named=True)}/status", ended)
-        result = trainguard("scan", "--kubeconfig", bare_cluster.kubeconfig, "-n", namespace, "--output", "json")
+        merge(cluster, f"{cluster.path(jobs[2], namespace, named=True)}/status", ended)
+        result = trainguard("scan", "--kubeconfig", cluster.kubeconfig, "-n", namespace, "--output", "json")
     report = json.loads(result.stdout)
     assert [entry["name"] for entry in report["results"] if "quota-full" in json.dumps(entry)] == ["waiting"]

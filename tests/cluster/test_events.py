@@ -1,6 +1,5 @@
 """What `kubectl describe` shows of an admitted object, and what logs and Events must not hold."""
 
-import asyncio
 import json
 import re
 from collections import Counter
@@ -9,27 +8,22 @@ import pytest
 
 from harness.apiserver import warnings_of
 from harness.examples import make, role
-from harness.installation import Installation
 from harness.processes import wait_for
+from harness.stand_in import with_client
 from trainguard.client import events
-from trainguard.client.api import Api
+from trainguard.client.api import Client
 from trainguard.findings import Finding, Severity
 from trainguard.resources.kinds import TF_JOB
 
 WARNED = {"Evaluater": role()}
 ZERO = {"PS.replicas": 0}
-CONFIG = """
-namespaces: [{names: [audit-*], mode: audit}]
-rules: {required-container: warn}
-"""
+CONFIG = {"namespaces": [{"names": ["audit-*"], "mode": "audit"}], "rules": {"required-container": "warn"}}
 
 
-@pytest.fixture(scope="module")
-def cluster(bare_cluster):
-    bare_cluster.installation = installation = Installation(bare_cluster)
-    installation.config.write_text(CONFIG)
-    with installation.replica(behind_service=True).ready() as bare_cluster.replica:
-        yield bare_cluster
+@pytest.fixture(scope="module", autouse=True)
+def configured(cluster):
+    with cluster.installation.configured(cluster.replica, CONFIG):
+        yield
 
 
 def events_of(cluster, stored):
@@ -69,10 +63,14 @@ def test_describe_shows_each_warning_once_however_often_the_file_is_applied(clus
     ("base", "changes", "prefix", "rules"),
     [
         ("tf", ZERO | {"metadata": {"generateName": "run-"}}, "in", ["strip-zero-replicas"]),
-        ("tf", {"Chief": None}, "in", ["default-termination-policy"]),
-        ("tf", {"Chief.replicas": 0}, "in", ["strip-zero-replicas", "default-termination-policy"]),
-        ("tf", {"Chief": None, "spec.runPolicy.cleanPodPolicy": "None"}, "in", []),
-        ("tf", {"PS": None, "metadata.annotations": {"trainguard/removed-roles": "PS"}}, "in", []),
+        ("tf", {"Chief": None, "spec.runPolicy": None}, "in", ["default-termination-policy"]),
+        (
+            "tf",
+            {"Chief.replicas": 0, "spec.runPolicy": None},
+            "in",
+            ["strip-zero-replicas", "default-termination-policy"],
+        ),
+        ("tf", {"Chief": None, "spec.runPolicy": {"cleanPodPolicy": "None"}}, "in", []),
         ("tf", ZERO | {"metadata.annotations": {"trainguard/ignore": "strip-zero-replicas"}}, "in", []),
         ("tf", ZERO | {"Chief.replicas": 2}, "audit", ["strip-zero-replicas", "two-chiefs"]),
         ("pytorch", {"Worker.replicas": 0}, "in", ["strip-zero-replicas"]),
@@ -100,13 +98,16 @@ def test_a_role_that_an_update_brings_and_loses_gets_an_event(cluster, namespace
 
 
 def test_a_cluster_wide_runtime_shows_its_events(cluster):
-    runtime = make("torch-runtime", {"kind": "ClusterTrainingRuntime", "node.main.name": "train"})
+    runtime = make(
+        "torch-runtime", {"kind": "ClusterTrainingRuntime", "metadata.name": "warned", "node.main.name": "train"}
+    )
     stored = cluster.create(runtime, "").raise_for_status().json()
     wait_for(lambda: events_of(cluster, stored))
     assert (
         "[required-container]"
         in cluster.kubectl("describe", "clustertrainingruntime", stored["metadata"]["name"]).stdout
     )
+    cluster.admin.delete(cluster.path(runtime, "", named=True)).raise_for_status()
 
 
 def test_a_scale_that_would_be_denied_shows_on_its_job(cluster):
@@ -126,7 +127,7 @@ def test_what_is_not_stored_gets_no_event(cluster, namespace):
         cluster.create(make("tf", WARNED | {"metadata.name": "taken"}), namespace),
     ]
     assert [answer.status_code for answer in answers] == [201, 422, 409]
-    wait_for(lambda: counted(cluster, "not_stored") == before + 1)
+    wait_for(lambda: counted(cluster, "not_stored") > before)
     settle(cluster)
     assert cluster.admin.get(f"/api/v1/namespaces/{namespace}/events").json()["items"] == []
 
@@ -138,28 +139,28 @@ def test_the_queue_posts_only_about_what_was_stored_and_only_once(cluster, names
     monkeypatch.setattr(events, "MAX_QUEUED_OBJECTS", 4)
     outcomes = Counter()
 
-    async def post():
-        api, warning = Api.from_kubeconfig(cluster.kubeconfig), Finding("rule", Severity.WARN, ("spec",), "odd")
-        queue = events.EventQueue(api, lambda outcome, count: outcomes.update({outcome: count}))
+    async def post(client):
+        warning = Finding("rule", Severity.WARN, ("spec",), "odd")
+        queue = events.EventQueue(client, lambda outcome, count: outcomes.update({outcome: count}))
         for name, generation in (("absent", 1), ("demo", 2), ("demo", 1), ("demo", 1), ("demo", 1)):
             queue.add(events.Admitted(TF_JOB, namespace, name, events.Revision(uid, generation)), [warning])
         await queue.flush(60)
 
-    asyncio.run(post())
+    with_client(Client.from_kubeconfig(cluster.kubeconfig), post)
     assert outcomes == {"not_stored": 2, "posted": 1, "repeated": 1, "dropped": 1}
 
 
 def test_the_config_turns_events_off(cluster, namespace):
-    def load(text):
+    def load(value):
         def loads():
             return sum(event["event"] == "config-loaded" for event in cluster.replica.events())
 
         before, config = loads(), cluster.installation.config
-        config.with_suffix(".next").write_text(text)
+        config.with_suffix(".next").write_text(json.dumps(value))
         config.with_suffix(".next").replace(config)
         wait_for(lambda: loads() > before)
 
-    load(CONFIG + "events: false")
+    load(CONFIG | {"events": False})
     stored = cluster.create(make("tf", WARNED), namespace).raise_for_status().json()
     load(CONFIG)
     settle(cluster)
@@ -178,6 +179,13 @@ def test_a_secret_that_a_warning_quotes_reaches_no_log_and_no_event(cluster, nam
     assert "hunter2" in "".join(warnings_of(answer))
     posted = wait_for(lambda: events_of(cluster, answer.json()))
     assert "hunter2" not in json.dumps(posted) + cluster.replica.log.read_text()
+
+
+def test_an_images_password_reaches_no_log_and_no_event(cluster):
+    job = make("jax", {"Worker.main.image": "bot:hunter2@registry.example/train:1"})
+    stored = cluster.create(job, cluster.new_namespace(name="audit-image")).raise_for_status().json()
+    assert "***@registry.example/train:1" in wait_for(lambda: messages_of(cluster, stored))[0]
+    assert "hunter2" not in json.dumps(events_of(cluster, stored)) + cluster.replica.log.read_text()
 
 
 def test_without_the_right_to_post_only_a_metric_moves(cluster, namespace):

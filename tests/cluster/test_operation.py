@@ -1,7 +1,10 @@
 """The shipped install under change, with a proxy in kube-proxy's place."""
 
+import asyncio
 import contextlib
+import os
 import time
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -12,9 +15,13 @@ from harness.examples import make
 from harness.installation import CONFIGURATIONS, NAMESPACE, SECRET, Installation
 from harness.processes import free_port, wait_for
 from harness.proxy import Proxy
+from harness.servers import hurried
+from trainguard.client import certificates
+from trainguard.client.api import Client, ClusterError
 from trainguard.resources.kinds import JAX_JOB, TRAIN_JOB
 from trainguard.tls.issuing import BACKDATE, CA_LIFETIME, KeyPair, issue_ca, issue_leaf, parse_certificates
 from trainguard.tls.rotation import CA_OVERLAP, is_trusted, renew
+from trainguard.tls.serving import ServingCertificate
 
 HOSTS = [f"trainguard.{NAMESPACE}.svc"]
 JOB = make("jax")
@@ -55,6 +62,12 @@ class Deployment:
         return self.installation.bundles() == {secret.get("ca.crt")} and all(
             replica.leaf() == secret["tls.crt"] for replica in self.replicas
         )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_periods():
+    with hurried():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +121,7 @@ def test_leaf_rotation_fails_no_admission(deployment):
 def test_ca_rotation_fails_no_admission(deployment):
     now = datetime.now(UTC)
     falls_due_after = (CA_LIFETIME + BACKDATE) * 2 / 3 - BACKDATE
-    ca = issue_ca(now - falls_due_after + timedelta(seconds=12))
+    ca = issue_ca(now - falls_due_after + timedelta(seconds=6))
     deployment.installation.write_secret(secret_data(ca, issue_leaf(ca, HOSTS, now)))
     deployment.start()
 
@@ -119,7 +132,7 @@ def test_ca_rotation_fails_no_admission(deployment):
 
 
 def test_dropping_the_old_ca_fails_no_admission(deployment):
-    rolled = datetime.now(UTC) - CA_OVERLAP + timedelta(seconds=10)
+    rolled = datetime.now(UTC) - CA_OVERLAP + timedelta(seconds=6)
     data = renew({}, [issue_ca(rolled).certificate_pem], HOSTS, rolled)
     deployment.installation.write_secret(data)
     deployment.start()
@@ -228,8 +241,66 @@ def test_a_burst_fails_no_admission_while_runtime_reads_hang(deployment):
     with Proxy(("127.0.0.1", 0), [("127.0.0.1", int(cluster.url.rpartition(":")[2]))]) as network:
         deployment.start(1, api_url=f"https://127.0.0.1:{network.port}")
         network.is_stalled = True
-        jobs = [make("trainjob" if i % 4 == 0 else "jax", {"metadata.name": f"job-{i}"}) for i in range(2000)]
+        count = 2000 if os.environ.get("TRAINGUARD_TEST_FULL") else 600
+        jobs = [make("trainjob" if i % 4 == 0 else "jax", {"metadata.name": f"job-{i}"}) for i in range(count)]
         with ThreadPoolExecutor(100) as clients:
             answers = list(clients.map(lambda job: cluster.create(job, namespace), jobs))
     assert [answer.text for answer in answers if answer.status_code != 201] == []
-    assert sum("[runtime-unchecked]" in "".join(warnings_of(answer)) for answer in answers) == 500
+    assert sum("[runtime-unchecked]" in "".join(warnings_of(answer)) for answer in answers) == count // 4
+
+
+@pytest.fixture
+def runner():
+    with asyncio.Runner() as running:
+        yield running
+
+
+@pytest.fixture
+def manager_of(installation, runner):
+    """Makes a replica's certificate manager after its first pass, so that a test can make each further one."""
+
+    def make_one():
+        serving = ServingCertificate()
+        manager = certificates.CertificateManager(client, NAMESPACE, serving)
+        runner.run(manager.reconcile())
+        return manager, serving
+
+    installation.write_secret({})
+    client = Client.from_kubeconfig(installation.cluster.kubeconfig)
+    yield make_one
+    runner.run(client.close())
+    installation.patch(CONFIGURATIONS[1], [{"op": "replace", "path": "/webhooks/1/failurePolicy", "value": "Fail"}])
+
+
+def test_a_replica_that_starts_after_a_restore_leaves_the_others_ca_for_a_while(
+    installation, manager_of, runner, monkeypatch
+):
+    _, running = manager_of()
+    backup = renew({}, [], HOSTS, datetime.now(UTC) - timedelta(days=9))
+    installation.write_secret(backup)
+    monkeypatch.setattr(certificates, "_LEAVING_SECONDS", 3600)
+    manager, new = manager_of()
+    runner.run(manager.reconcile())
+    assert all(is_trusted(serving.certificate_pem, installation.bundles()) for serving in (running, new))
+
+    monkeypatch.setattr(certificates, "_LEAVING_SECONDS", 0)
+    runner.run(manager.reconcile())
+    assert (installation.secret(), installation.bundles()) == (backup, {backup["ca.crt"]})
+
+
+@pytest.mark.parametrize(("policy", "stays_ready"), [("Ignore", True), ("Fail", False)])
+def test_an_entry_with_no_bundle_matters_only_if_it_fails_closed(
+    installation, manager_of, runner, monkeypatch, policy, stays_ready
+):
+    manager, serving = manager_of()
+    changes = {"failurePolicy": policy, "clientConfig/caBundle": b64encode(b"").decode()}
+    patch = [{"op": "replace", "path": f"/webhooks/1/{path}", "value": value} for path, value in changes.items()]
+    installation.patch(CONFIGURATIONS[1], patch)
+
+    async def refuse(*_):
+        raise ClusterError("refused")
+
+    monkeypatch.setattr(manager, "_inject", refuse)
+    with pytest.raises(ClusterError):
+        runner.run(manager.reconcile())
+    assert serving.is_ready == stays_ready

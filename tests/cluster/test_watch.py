@@ -24,12 +24,13 @@ from harness.furnishing import (
 from harness.installation import Installation
 from harness.paths import DATA
 from harness.processes import wait_for
-from harness.servers import Server, review_of
+from harness.servers import Server, hurried, review_of
 from harness.stand_in import NOT_FOUND, StandIn
 
 _GPUS = {"Worker.main.resources": {"limits": {"nvidia.com/gpu": 1}}}
 _DATASET = {"Worker.pod.volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "dataset"}}]}
 _QUEUED = {"metadata.labels": {f"{KUEUE}/queue-name": "research"}}
+_GOLD_IS_ENFORCED = {"mode": "audit", "namespaces": [{"selector": {"tier": "gold"}, "mode": "enforce"}]}
 _GONE = {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old resource version"}
 
 
@@ -44,6 +45,12 @@ def watch_events(server, source):
     return [
         e.get("state", e["event"]) for e in server.events() if e["event"].startswith("watch-") and e["source"] == source
     ]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_periods():
+    with hurried():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +129,31 @@ def test_with_the_last_releases_rights_it_is_silent_until_they_grow(bare_cluster
         wait_for(lambda: told(server, _GPUS | _DATASET, namespace) == all_three)
 
 
+def test_labels_that_cannot_be_read_leave_a_doubtful_job_to_the_failure_policy(bare_cluster, installation):
+    path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/trainguard"
+    rules = bare_cluster.admin.get(path).json()["rules"]
+    without = [rule | {"resources": [r.replace("namespaces", "none") for r in rule["resources"]]} for rule in rules]
+    installation.patch(path, [{"op": "replace", "path": "/rules", "value": without}])
+    installation.config.write_text(json.dumps(_GOLD_IS_ENFORCED))
+    namespace, faulty = bare_cluster.new_namespace({"tier": "gold"}), make("tf", {"Chief.replicas": 2})
+    try:
+        with installation.replica(behind_service=True).ready() as server:
+            wait_for_state(server, "forbidden", ["namespaces"])
+            wait_for(lambda: bare_cluster.create(make("tf"), namespace).status_code == 201)
+            message = bare_cluster.create(faulty, namespace).json()["message"]
+            assert "failed calling webhook" in message
+            assert f'the labels of namespace "{namespace}" could not be read' in message
+            assert server.metric('trainguard_reviews_total{kind="TFJob",outcome="undecided",route="validate"}') == 1
+            assert server.metric('trainguard_errors_total{source="namespaces"}') >= 4
+            errors = [
+                (event["event"], event.get("namespace")) for event in server.events() if event["level"] == "error"
+            ]
+            assert errors == [("namespaces-failed", None), ("undecided", namespace)]
+    finally:
+        installation.patch(path, [{"op": "replace", "path": "/rules", "value": rules}])
+        installation.mount_config()
+
+
 class Scripted:
     """A stand-in's answers. Its watches tell nothing unless `watch` is replaced, so they lag for ever."""
 
@@ -150,23 +182,40 @@ def enforced(pods):
     return {"metadata": metadata, "spec": hard, "status": hard | {"used": {"pods": 0}}}
 
 
+def tiered(tier, name="team"):
+    return {"metadata": {"name": name, "labels": {"tier": tier}}}
+
+
 def serving(folder, stand_in, *arguments):
     return Server.standalone(folder, "--kubeconfig", stand_in.kubeconfig, *arguments)
 
 
 def test_a_lagging_watch_neither_denies_nor_calls_a_new_object_missing(tmp_path):
-    config = {"mode": "audit", "namespaces": [{"selector": {"tier": "gold"}, "mode": "enforce"}]}
-    (tmp_path / "config.yaml").write_text(json.dumps(config))
-    script = Scripted(resourcequotas=[enforced(1)])
+    (tmp_path / "config.yaml").write_text(json.dumps(_GOLD_IS_ENFORCED))
+    script = Scripted(resourcequotas=[enforced(1)], namespaces=[tiered("silver")])
     with StandIn(tmp_path, script) as api, serving(tmp_path, api, "--config", tmp_path / "config.yaml") as server:
         wait_for_state(server, "current")
         assert told(server, _DATASET) == {"quota-exceeded", "claim-missing"}
         assert len(api.asked_for("persistentvolumeclaims/dataset")) == 1
-        script.objects["namespaces"] = [{"metadata": {"name": "team", "labels": {"tier": "gold"}}}]
-        assert not server.review("/validate", review_of(make("jax"), namespace="team"))["allowed"]
+        script.objects["namespaces"] += [tiered("gold", "new")]
+        faulty = review_of(make("tf", {"Chief.replicas": 2}), namespace="new")
+        assert not server.review("/validate", faulty)["allowed"]
         script.objects |= {"resourcequotas": [enforced(2)], "persistentvolumeclaims": [claim("dataset")]}
         assert told(server, _DATASET) == set()
         assert not api.asked_for("secrets") + api.asked_for("configmaps")
+
+
+def test_a_denial_rests_on_no_old_label_node_or_quota(tmp_path):
+    (tmp_path / "config.yaml").write_text(json.dumps(_GOLD_IS_ENFORCED | {"rules": {"no-node-fits": "deny"}}))
+    stale = {"namespaces": [tiered("gold")], "nodes": [node("node-1")], "resourcequotas": [enforced(1)]}
+    script, review = Scripted(**stale), review_of(make("jax", _GPUS), namespace="team")
+    with StandIn(tmp_path, script) as api, serving(tmp_path, api, "--config", tmp_path / "config.yaml") as server:
+        wait_for_state(server, "current")
+        assert len(server.review("/validate", review)["status"]["details"]["causes"]) == 2
+        script.objects = stale | {"namespaces": [tiered("silver")]}
+        assert server.review("/validate", review)["allowed"]
+        script.objects = stale | {"nodes": [node("node-1", gpu=2)], "resourcequotas": [enforced(2)]}
+        assert server.review("/validate", review) == {"uid": "1", "allowed": True}
 
 
 @pytest.mark.parametrize("as_event", [True, False])

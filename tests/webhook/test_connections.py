@@ -1,24 +1,19 @@
 import socket
 import ssl
-import sys
 from contextlib import ExitStack, suppress
 
 import pytest
 
 from harness import stress
-from harness.servers import Server
+from harness.servers import Server, program_after
 
-_SMALL_LIMITS = """
-from trainguard.cli.main import main
-from trainguard.webhook import connections
-connections.{}
-main()
-"""
 PROBE = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
 def server_with(folder, setting):
-    return Server.standalone(folder, program=(sys.executable, "-c", _SMALL_LIMITS.format(setting)))
+    return Server.standalone(
+        folder, program=program_after("from trainguard.webhook import connections", f"connections.{setting}")
+    )
 
 
 def connect(server):

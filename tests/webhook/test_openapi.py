@@ -1,13 +1,16 @@
+import re
+
+import msgspec
 import pytest
 
 from harness.examples import STANDARD_REVIEW, make
 from harness.servers import review_of
-from trainguard.webhook.openapi import AdmissionReview, Status
+from trainguard.webhook.reviews import AdmissionReview, Status
 
 
 def described(model, value):
     """What is left of `value` once it has been through the model."""
-    return model.model_validate(value).model_dump(by_alias=True, exclude_unset=True)
+    return msgspec.json.decode(msgspec.json.encode(msgspec.json.decode(msgspec.json.encode(value), type=model)))
 
 
 @pytest.mark.parametrize(("route", "key"), [("/mutate", "patch"), ("/validate", "status")])
@@ -24,8 +27,13 @@ def test_the_example_works_and_the_model_describes_its_answer(server, route, key
 
 def test_the_model_takes_real_reviews_and_refusals(server):
     for review in (STANDARD_REVIEW, review_of(make("tf"), make("tf"))):
-        assert AdmissionReview.model_validate(review).request.object == review["request"]["object"]
-    assert Status.model_validate(server.client.post("/mutate", content="no").json()).code == 400
+        assert described(AdmissionReview, review)["request"]["object"] == review["request"]["object"]
+    assert described(Status, server.client.post("/mutate", content="no").json())["code"] == 400
+
+
+def test_every_reference_leads_to_a_schema(server):
+    answer = server.client.get("/openapi.json")
+    assert set(re.findall(r'"#/components/schemas/(\w+)"', answer.text)) == set(answer.json()["components"]["schemas"])
 
 
 def test_other_methods_and_paths_are_refused(server):

@@ -6,6 +6,7 @@ import pytest
 
 from harness.examples import OFFLINE_EXAMPLES, admitted, make, replaced
 from tests.support.strategies import paths_in
+from trainguard.edits import apply_edits, move, value_at
 from trainguard.findings import Severity
 from trainguard.rules import RULES
 
@@ -42,6 +43,24 @@ def test_no_rule_records_a_secret_planted_in_its_examples():
         for manifest in plantings(make(example["base"], example["set"])):
             found |= {text.rpartition("[")[2]: text for text in leaks(manifest, runtime)}
             count += 1
+    assert count > 500
+    assert list(found.values()) == []
+
+
+@pytest.mark.parametrize("form", [f"bot:{SECRET}@registry.example/{'a' * 60}", f"https://data.example/a?sig={SECRET}"])
+def test_no_rule_records_a_credential_in_any_value_or_key_that_it_quotes(form):
+    found, count = {}, 0
+    for _, example in FIRING:
+        name = example.get("runtime")
+        runtime = make("torch-runtime" if name in (None, "missing", "unread") else name, example.get("runtimeSet"))
+        manifest, base = make(example["base"], example["set"]), make(example["base"])
+        for path in paths_in(manifest):
+            value = value_at(manifest, path)
+            if isinstance(value, str) and value != value_at(base, path) and path[0] not in ("kind", "apiVersion"):
+                renamed = apply_edits(manifest, [move(path, (*path[:-1], form))]) if isinstance(path[-1], str) else None
+                for planted in filter(None, (replaced(manifest, path, form), renamed)):
+                    found |= {text.rpartition("[")[2]: text for text in leaks(planted, runtime)}
+                    count += 1
     assert count > 500
     assert list(found.values()) == []
 

@@ -12,9 +12,10 @@ import pytest
 from harness import stress
 from harness.examples import make
 from harness.processes import wait_for
-from harness.servers import Server, review_of
+from harness.servers import Server, program_after, review_of
 from harness.stand_in import NOT_FOUND, StandIn
 from trainguard.logs import LineWriter
+from trainguard.webhook.cluster import _wait_seconds
 
 # The Deployment's limit is 512, for more clients than these tests have.
 MAX_MEBIBYTES = 320
@@ -108,20 +109,29 @@ def test_a_failed_read_admits_with_a_warning_and_is_counted(server, stand_in, st
     assert server.metric(series) == before + 3
 
 
-@pytest.mark.parametrize("has_cluster", [True, False])
-def test_labels_that_cannot_be_read_mean_the_top_level_and_are_counted(tmp_path, stand_in, has_cluster):
+def test_with_no_cluster_labels_mean_the_top_level_and_are_counted(tmp_path):
     (tmp_path / "config.yaml").write_text("{mode: audit, namespaces: [{selector: {tier: gold}, mode: enforce}]}")
-    arguments = ["--config", tmp_path / "config.yaml", *(["--kubeconfig", stand_in.kubeconfig] * has_cluster)]
-    with Server.standalone(tmp_path, *arguments) as server:
+    with Server.standalone(tmp_path, "--config", tmp_path / "config.yaml") as server:
         for _ in range(3):
             assert server.review("/validate", review_of(make("tf", {"Chief.replicas": 2}), namespace="team"))["allowed"]
         assert server.metric('trainguard_errors_total{source="namespaces"}') == 3
-        assert sum(event["event"] == "namespaces-failed" for event in server.events()) == has_cluster
+        assert not [event for event in server.events() if event["event"] == "namespaces-failed"]
+
+
+@pytest.mark.parametrize(("timeout", "warnings"), [("1s", 1), ("30s", 0)])
+def test_the_time_for_a_read_follows_the_webhooks_timeout(server, stand_in, timeout, warnings):
+    # Longer than a review waits under the default timeout.
+    stand_in.on_read = lambda request: stand_in.ended.wait(4.2) or request.reply(200, RUNTIME)
+    assert len(server.review(f"/validate?timeout={timeout}", TRAIN_JOB).get("warnings", [])) == warnings
+
+
+def test_every_timeout_leaves_most_of_its_time_for_the_answer():
+    for seconds in range(1, 31):
+        assert seconds / 3 < _wait_seconds(f"timeout={seconds}s".encode()) < seconds / 2
 
 
 def test_a_crash_in_a_source_fails_no_admission(tmp_path, stand_in):
-    crashing = "from trainguard.client.objects import Objects; Objects.fetch_soon = lambda *_: {}['hunter2']"
-    program = (sys.executable, "-c", f"{crashing}; from trainguard.cli.main import main; main()")
+    program = program_after("from trainguard.client import readers", "readers._fetch = lambda *_: {}['hunter2']")
     with Server.standalone(tmp_path, "--kubeconfig", stand_in.kubeconfig, program=program) as server:
         assert server.review("/validate", TRAIN_JOB)["allowed"]
         logged = json.dumps(server.events())

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from trainguard.client.api import Client
+from trainguard.client.dry_run import Rehearser
 from trainguard.client.readers import DirectReader, answer
-from trainguard.client.rehearsal.dry_runs import Rehearser
 from trainguard.queries.base import Get, List, Query, Readable
 from trainguard.queries.dry_run import DryRun
 from trainguard.queries.kinds import CLAIMS, CONFIG_MAPS, LOCAL_QUEUES, NAMESPACES, SECRETS, Namespace

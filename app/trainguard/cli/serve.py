@@ -49,7 +49,7 @@ def serve(
     from trainguard.config import ConfigError
     from trainguard.logs import capture_library_logs, log
     from trainguard.tls.serving import CertificateError, CertificateFolder, ServingCertificate
-    from trainguard.webhook import background, metrics, server
+    from trainguard.webhook import reporting, server
     from trainguard.webhook.app import create_app
     from trainguard.webhook.config_file import ConfigFile, log_notes
     from trainguard.webhook.handlers import Webhook
@@ -65,12 +65,11 @@ def serve(
         webhook = Webhook(config_file.load())
     except ConfigError as error:
         fail(error)
-    metrics.CERTIFICATE_EXPIRY.set_function(lambda: certificate.expiry)
+    reporting.CERTIFICATE_EXPIRY.set_function(lambda: certificate.expiry)
 
     if kubeconfig or in_cluster:
         from trainguard.client.certificates import CertificateManager
-        from trainguard.webhook.cluster_sources import ClusterSources
-        from trainguard.webhook.events import Events
+        from trainguard.webhook.cluster import ClusterSources, Events
 
         api = connect(kubeconfig, in_cluster=in_cluster)
         webhook.cluster = ClusterSources(api, namespace, lambda: webhook.policy.rehearse)
@@ -92,10 +91,10 @@ def serve(
             start_http_server(metrics_port, listener.getsockname()[0])
     except OSError as error:
         fail(f"cannot listen on {host} at {' and '.join(str(p) for p in (port, metrics_port) if p)}: {error.strerror}")
-    work: list[Callable[[], Coroutine[Any, Any, None]]] = [partial(background.repeat, "certificates", renewal, period)]
+    work: list[Callable[[], Coroutine[Any, Any, None]]] = [partial(server.repeat, "certificates", renewal, period)]
     if config:
         work.append(
-            partial(background.repeat, "config", partial(to_thread, config_file.reload, webhook), _FILE_POLL_SECONDS)
+            partial(server.repeat, "config", partial(to_thread, config_file.reload, webhook), _FILE_POLL_SECONDS)
         )
     if webhook.cluster:
         work.append(webhook.cluster.run)

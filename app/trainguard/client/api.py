@@ -6,11 +6,11 @@ proxies and passwords from the environment by other rules than kubectl's.
 
 import asyncio
 import re
-import ssl
 import time
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
@@ -21,11 +21,11 @@ from yarl import URL
 
 from trainguard import __version__
 from trainguard.client import credentials
-from trainguard.client.credentials import Credentials, CredentialsError
+from trainguard.client.credentials import Credentials, CredentialsError, SignIn
 from trainguard.kube.pods import Raw
 from trainguard.queries.base import Readable
 from trainguard.resources.kinds import Kind
-from trainguard.text import printable, shorten, whole_number
+from trainguard.text import masked, printable, shorten, whole_number
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Kind)
@@ -48,7 +48,6 @@ _KEEP_ALIVE_SECONDS = 60
 _WATCH_PATIENCE_SECONDS = 5.0
 _MAX_NAME_LENGTH = 253
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
-_USER_AGENT = f"trainguard/{__version__}"
 
 
 class ClusterError(Exception):
@@ -131,7 +130,7 @@ class Response(NamedTuple):
     def error(self) -> ClusterError:
         status = self.refusal() or Status()
         is_not_found = self.status == 404 and status.reason == "NotFound"
-        detail = printable(shorten(status.message, 300))
+        detail = printable(shorten(masked(status.message), 300))
         return ClusterError(f"the API server answered {self.status}", self.status, is_not_found, detail)
 
     def checked(self) -> "Response":
@@ -149,11 +148,9 @@ class Client:
     def __init__(self, identity: Credentials) -> None:
         self.namespace = identity.namespace
         self._credentials = identity
-        self._tls: ssl.SSLContext = identity.tls_context()
         self._sessions: dict[str, aiohttp.ClientSession] = {}
-        self._renewing = asyncio.Lock()
-        self._headers: list[tuple[str, str]] = []
-        self._headers_expire = 0.0
+        self._renewal: asyncio.Task[None] | None = None
+        self._renewed = time.monotonic()
 
     @classmethod
     def from_kubeconfig(cls, path: Path | None, context: str | None = None) -> "Client":
@@ -198,8 +195,8 @@ class Client:
         with _as_cluster_error():
             async with asyncio.timeout_at(deadline):
                 for retries_left in range(_MAX_RETRIES, -1, -1):
-                    async with await self._open(pool, method, path, query, headers, data) as stream:
-                        response = Response(stream.status, stream.headers, await stream.read())
+                    stream = await self._open(pool, method, path, query, headers, data)
+                    response = Response(stream.status, stream.headers, await stream.read())
                     wait = _retry_after(response)
                     if wait is None or not retries_left or loop.time() + wait >= deadline:
                         break
@@ -249,7 +246,7 @@ class Client:
                 while True:
                     # Not around a yield, where it would cancel the caller's work.
                     async with asyncio.timeout_at(deadline):
-                        if not stream.status < 300:
+                        if stream.status >= 300:
                             raise Response(stream.status, stream.headers, await stream.read()).error()
                         if not (chunk := await stream.content.readany()):
                             return
@@ -268,28 +265,43 @@ class Client:
         headers: Sequence[tuple[str, str]],
         data: bytes | None,
     ) -> aiohttp.ClientResponse:
-        if time.monotonic() >= self._headers_expire:
-            await self._renew_headers()
+        identity = self._credentials
+        if time.monotonic() - self._renewed >= _CREDENTIALS_SECONDS:
+            await self._renew(None)
         if pool not in self._sessions:
             self._sessions[pool] = _new_session()
-        configuration = self._credentials.configuration
-        url = URL(f"{configuration.host}{path}{'?' + urlencode(query) if query else ''}", encoded=True)
-        return await self._sessions[pool].request(
+        request = partial(
+            self._sessions[pool].request,
             method,
-            url,
-            headers=[*self._headers, *headers],
+            URL(f"{identity.server}{path}{'?' + urlencode(query) if query else ''}", encoded=True),
             data=data,
-            ssl=self._tls,
-            server_hostname=configuration.tls_server_name if url.scheme == "https" else None,
-            proxy=self._credentials.proxy(),
+            server_hostname=identity.server_name,
+            proxy=identity.proxy,
             allow_redirects=False,
         )
+        used = identity.sign_in
+        stream = await request(headers=[*used.headers, *headers], ssl=used.tls)
+        if stream.status == 401:
+            await stream.read()
+            await self._renew(used)
+            if (renewed := identity.sign_in) != used:
+                return await request(headers=[*renewed.headers, *headers], ssl=renewed.tls)
+        return stream
 
-    async def _renew_headers(self) -> None:
-        async with self._renewing:
-            if time.monotonic() >= self._headers_expire:
-                self._headers = [*await asyncio.to_thread(self._credentials.headers), ("User-Agent", _USER_AGENT)]
-                self._headers_expire = time.monotonic() + _CREDENTIALS_SECONDS
+    async def _renew(self, refused: SignIn | None) -> None:
+        """One renewal serves all who wait for it, and outlasts their deadlines, lest a plugin run twice at once."""
+
+        async def renew(was_refused: bool) -> None:
+            try:
+                await asyncio.to_thread(self._credentials.renew, was_refused)
+                self._renewed = time.monotonic()
+            finally:
+                self._renewal = None
+
+        if self._renewal is None and refused in (None, self._credentials.sign_in):
+            self._renewal = asyncio.create_task(renew(refused is not None))
+        if self._renewal:
+            await asyncio.shield(self._renewal)
 
     # Last, since it hides the built-in from the annotations below it.
     async def list(
@@ -355,6 +367,7 @@ def _new_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=MAX_CONNECTIONS, keepalive_timeout=_KEEP_ALIVE_SECONDS),
         timeout=aiohttp.ClientTimeout(),
+        headers={"User-Agent": f"trainguard/{__version__}"},
         cookie_jar=aiohttp.DummyCookieJar(),
         # Each warning is a header.
         max_headers=4096,

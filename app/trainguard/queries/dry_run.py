@@ -38,6 +38,8 @@ class StatusCause(NamedTuple):
 
 
 class Refusal(NamedTuple):
+    """One that may deny is given only once a second dry run has repeated it."""
+
     by: RejectedBy
     # Without the words that only say who refused.
     text: str

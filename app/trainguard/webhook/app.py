@@ -8,20 +8,27 @@ from typing import Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.responses import PlainTextResponse
 from fastapi.routing import APIRoute
 from starlette.routing import request_response
 
 from trainguard import __version__, logs
-from trainguard.logs import describe, log
-from trainguard.webhook import metrics, openapi
-from trainguard.webhook.body import SMALL_BODY_BYTES, BadRequestError, BodyReader
+from trainguard.logs import describe
+from trainguard.webhook.answers import failure
+from trainguard.webhook.body import MAX_BODY_BYTES, PATIENCE_SECONDS, SMALL_BODY_BYTES, BadRequestError, BodyReader
 from trainguard.webhook.handlers import UndecidedError, Webhook
-from trainguard.webhook.reporting import report_error
-from trainguard.webhook.reviews import Review, read_review
+from trainguard.webhook.reporting import duration, report_bad_request, report_error
+from trainguard.webhook.reviews import AdmissionReview, Review, read_review
 
 _FLUSH_SECONDS = 1
 _CLOSE = {"Connection": "close"}
+_SCHEMAS = "#/components/schemas/"
+_FAILURES = {
+    "400": "The body is no AdmissionReview.",
+    "408": f"The body did not arrive within {PATIENCE_SECONDS} seconds.",
+    "413": f"The body is larger than {MAX_BODY_BYTES // 2**20} MiB.",
+    "503": "The namespace's labels could not be read, and the answer depends on them.",
+}
 
 
 class _RequestRoute(APIRoute):
@@ -60,12 +67,13 @@ def create_app(
     app.router.route_class = _RequestRoute
     bodies = BodyReader()
 
-    @app.post("/mutate", **openapi.MUTATE)
+    # The first example has a role to remove, and the second a fault to deny.
+    @app.post("/mutate", openapi_extra=_described(_example(chiefs=0)))
     async def mutate(request: Request) -> Response:
         """Removes roles that have 0 replicas and completes the termination policy. The answer holds a JSON Patch."""
         return await answer("mutate", request, webhook.mutate)
 
-    @app.post("/validate", **openapi.VALIDATE)
+    @app.post("/validate", openapi_extra=_described(_example(chiefs=2)))
     async def validate(request: Request) -> Response:
         """Runs the rules. The answer allows the object, with or without warnings, or denies it."""
         return await answer("validate", request, webhook.validate)
@@ -82,7 +90,9 @@ def create_app(
 
     @app.get("/openapi.json", include_in_schema=False)
     async def describe_routes(_: Request) -> Response:
-        return JSONResponse(app.openapi())
+        schemas = msgspec.json.schema_components([AdmissionReview], ref_template=_SCHEMAS + "{name}")[1]
+        document = app.openapi() | {"components": {"schemas": schemas}}
+        return Response(msgspec.json.encode(document), media_type="application/json")
 
     async def answer(route: str, request: Request, handle: Callable[[Review, float], Awaitable[bytes]]) -> Response:
         started, review, cluster = perf_counter(), None, webhook.cluster
@@ -96,23 +106,40 @@ def create_app(
             headers = _CLOSE if len(body) > SMALL_BODY_BYTES else None
             response = Response(await handle(review, deadline), 200, headers, "application/json")
         except BadRequestError as error:
-            metrics.reviews(route, "other", "bad_request").inc()
-            log("warning", "bad-request", route=route, status=error.status)
+            report_bad_request(route, error.status)
             response = _refusal(error.status, str(error))
         except UndecidedError as error:
             response = _refusal(503, str(error))
         except Exception as error:
             report_error("request", uid=review and review.uid, error=describe(error))
             response = _refusal(500, "Trainguard failed on this review; its log says where")
-        metrics.duration(route).observe(perf_counter() - started)
+        duration(route).observe(perf_counter() - started)
         return response
 
     return app
 
 
 def _refusal(status: int, cause: str) -> Response:
-    """In the form of a Status, whose message the API server passes on."""
-    body = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": status, "message": cause}
     # Not after a 413: the rest is then read and dropped, so that a client that is still sending sees the answer.
     headers = _CLOSE if status == 408 else None
-    return Response(msgspec.json.encode(body), status, headers, "application/json")
+    return Response(failure(status, cause), status, headers, "application/json")
+
+
+def _described(example: dict[str, Any]) -> dict[str, Any]:
+    """By hand, since FastAPI would decode the whole of a body that is declared as a parameter."""
+
+    def content(schema: str, **more: object) -> dict[str, Any]:
+        return {"content": {"application/json": {"schema": {"$ref": _SCHEMAS + schema}, **more}}}
+
+    answer = {"description": "The answer, whether it allows or denies.", **content("AdmissionReview")}
+    failures = {code: {"description": text, **content("Status")} for code, text in _FAILURES.items()}
+    request = {"required": True, **content("AdmissionReview", example=example)}
+    return {"requestBody": request, "responses": {"200": answer, **failures}}
+
+
+def _example(chiefs: int) -> dict[str, Any]:
+    template = {"spec": {"containers": [{"name": "tensorflow", "image": "registry.example/mnist:1"}]}}
+    roles = {"Chief": {"replicas": chiefs, "template": template}, "Worker": {"replicas": 2, "template": template}}
+    job = {"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": {"name": "mnist"}}
+    request = {"uid": "1", "operation": "CREATE", "object": job | {"spec": {"tfReplicaSpecs": roles}}}
+    return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}

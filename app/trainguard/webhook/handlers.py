@@ -8,14 +8,12 @@ from trainguard.policy import Policy
 from trainguard.queries.base import Steps
 from trainguard.queries.kinds import NAMESPACES
 from trainguard.text import quote
-from trainguard.webhook import metrics
 from trainguard.webhook.answers import mutation_answer, validation_answer
-from trainguard.webhook.reporting import report
+from trainguard.webhook.reporting import errors, report, report_undecided
 from trainguard.webhook.reviews import Review
 
 if TYPE_CHECKING:  # a server that has no cluster does not load the client
-    from trainguard.webhook.cluster_sources import ClusterSources
-    from trainguard.webhook.events import Events
+    from trainguard.webhook.cluster import ClusterSources, Events
 
 
 T = TypeVar("T")
@@ -39,6 +37,7 @@ class Webhook:
         if submission := review.submission:
             verdict = await self._run(engine.validating(submission, self.policy, bool(self.cluster)), review, deadline)
             if verdict.is_undecided:
+                report_undecided(review, submission.namespace)
                 cause = f"the labels of namespace {quote(submission.namespace)} could not be read"
                 raise UndecidedError(f"{cause}, and the policies that could apply there disagree on this object")
             if self.events and self.policy.events and not review.is_dry_run and not verdict.denials:
@@ -54,7 +53,7 @@ class Webhook:
                     queries = steps.send(await self.cluster.answer(queries, deadline, review.uid))
                     continue
                 if queries[0].source == NAMESPACES.plural:
-                    metrics.errors(NAMESPACES.plural).inc()
+                    errors(NAMESPACES.plural).inc()
                 queries = steps.send({})
         except StopIteration as end:
             return cast(T, end.value)

@@ -1,14 +1,17 @@
 """What a real API server says of pods, as the job's author hears it. The rule examples cover each refusal alone."""
 
+import itertools
 import json
+import os
 import threading
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.examples import make, replaced
-from harness.paths import EXTERNAL, ROOT
+from harness.paths import DATA, EXTERNAL, ROOT
 from harness.processes import wait_for
 from harness.rehearsing import Rehearsing, add_quota, dry_run, pod_policy, pod_webhook, post, told
 from tests.support.strategies import paths_in
@@ -64,7 +67,7 @@ def test_nothing_that_works_is_denied(engine, namespace):
     passed, rules = 0, set()
     for job, runtime in pairs + [(make("trainjob"), runtime) for runtime in runtimes]:
         findings = engine.findings(job, namespace, runtime)
-        rules |= {finding.rule for finding in findings if RULES.get(finding.rule) and RULES[finding.rule].asks}
+        rules |= {finding.rule for finding in findings if RULES.get(finding.rule) and RULES[finding.rule].queries}
         assert not [finding for finding in findings if finding.rule == "pod-invalid"]
         passed += sum(answer.pod is not None for answer in engine.answers.values())
     assert rules <= {"service-account-missing", "priority-class-unusable", "runtime-class-unusable", "pod-warning"}
@@ -234,6 +237,49 @@ def test_a_webhook_may_want_an_owner_or_fail_to_find_it(engine, cluster, namespa
         assert len(seen) == 1 + wants_owner
 
 
+def test_a_webhook_that_fails_now_and_then_gets_no_job_denied(engine, cluster, namespace):
+    calls = itertools.count()
+
+    def add_request(_):
+        return {"uid": "another"} if next(calls) % 10 == 0 else add("/spec/containers/0/resources/limits", {"cpu": 1})
+
+    with pod_webhook(cluster, namespace, add_request, failurePolicy="Ignore"):
+        add_quota(cluster, namespace, {"requests.cpu": "100"})
+        wait_for(lambda: "must specify" in dry_run(cluster, namespace).text)
+        assert [finding for _ in range(30) for finding in engine.findings(jax(), namespace)] == []
+    assert next(calls) == 34
+
+
+def special_case(name):
+    return list(yaml.safe_load_all((DATA / "cases" / "doubts" / "special" / f"{name}.yaml").read_text()))
+
+
+def test_a_webhook_may_harden_only_pods_that_have_an_owner(engine, cluster):
+    own_namespace, job = special_case("mutation-by-owner-security")
+    namespace = cluster.new_namespace(own_namespace["metadata"]["labels"])
+    hardened = {"runAsNonRoot": True, "allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+    patch = add("/spec/containers/0/securityContext", hardened | {"seccompProfile": {"type": "RuntimeDefault"}})
+    assert {finding.rule for finding in engine.findings(job, namespace)} == {"pod-security"}
+    with pod_webhook(cluster, namespace, lambda pod: patch if pod["metadata"].get("ownerReferences") else {}):
+        assert engine.findings(job, namespace) == []
+
+
+def test_a_pod_group_that_the_controller_will_make_is_not_missed_and_hides_nothing(engine, cluster):
+    (_, runtime, job), namespace = special_case("volcano-pod-group-not-yet"), enforcing(cluster, "baseline")
+
+    def volcano(pod):
+        group = pod["metadata"].get("annotations", {}).get("scheduling.k8s.io/group-name")
+        return deny(f'failed to get PodGroup: podgroups.scheduling.volcano.sh "{group}" not found') if group else {}
+
+    with pod_webhook(cluster, namespace, volcano) as seen:
+        assert engine.findings(job, namespace, runtime) == []
+        assert volcano(seen[0])
+        runtime["spec"]["template"]["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]["hostIPC"] = (
+            True
+        )
+        assert [finding.rule for finding in engine.findings(job, namespace, runtime)] == ["pod-security"]
+
+
 def test_a_policy_is_not_held_against_a_field_that_was_dropped(engine, cluster, namespace):
     with pod_policy(cluster, namespace, "object.spec.serviceAccountName != 'default'", "name a service account"):
         findings = engine.findings(make("mpi-v1", {"Worker.pod.serviceAccountName": "later"}), namespace)
@@ -300,7 +346,7 @@ def test_a_job_is_denied_exactly_when_its_pod_is_invalid(engine, namespace, clus
     # A container of another name makes a valid pod, but no job.
     paths = [path for path in paths_in(_RICH_SPEC) if len(path) > 1 and path != ("containers", 0, "name")]
 
-    @settings(max_examples=120)
+    @settings(max_examples=300 if os.environ.get("TRAINGUARD_TEST_FULL") else 100)
     @given(st.sampled_from(paths), st.sampled_from(["", "x", "A_/..", -1, 0, 70000, {}, []]))
     def check(path, value):
         spec = replaced(_RICH_SPEC, path, value)

@@ -14,7 +14,7 @@ from harness.installation import NAMESPACE, Installation
 from harness.processes import trainguard, wait_for
 from harness.proxy import Proxy
 from harness.rehearsing import ADMISSION, pod_policy, pod_webhook, post
-from harness.servers import review_of
+from harness.servers import hurried, review_of
 
 REFUSED = make("jax", {"Worker.pod.hostIPC": True})
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
@@ -56,7 +56,7 @@ def logged(replica):
 @pytest.fixture(scope="module")
 def first_step(bare_cluster):
     site = Site(bare_cluster)
-    with site.installation.replica(behind_service=True).ready() as site.replica:
+    with hurried(), site.installation.replica(behind_service=True).ready() as site.replica:
         wait_for(lambda: site.submit(make("jax")).status_code == 201)
         yield site
 

@@ -1,4 +1,4 @@
-"""Finding the answers to the engine's queries, within one review's time and memory."""
+"""A server's use of its cluster: answers to the engine's queries, within one review's time and memory, and Events."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -7,25 +7,39 @@ from time import monotonic
 from typing import Any
 from urllib.parse import parse_qs
 
+import msgspec
 from prometheus_client import REGISTRY
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from trainguard.client import informer
+from trainguard.client import guard, informer
 from trainguard.client.api import Client, ClusterError
+from trainguard.client.dry_run import Rehearser
+from trainguard.client.events import OUTCOMES, Admitted, EventQueue, revision_of
 from trainguard.client.readers import FORBIDDEN, CachedReader, answer
-from trainguard.client.rehearsal import guard
-from trainguard.client.rehearsal.dry_runs import Rehearser
+from trainguard.edits import Edit, apply_edits
+from trainguard.engine import Verdict, mutate
+from trainguard.engine.pipeline import silenced_by
+from trainguard.findings import Finding, Severity
 from trainguard.kube.views import count_values
-from trainguard.logs import log
+from trainguard.logs import describe, log
+from trainguard.mutations import STRIP_ZERO_REPLICAS
+from trainguard.policy import Policy
 from trainguard.queries.base import Answers, Get, List, Query
 from trainguard.queries.dry_run import DryRun, Rehearsal
+from trainguard.resources.jobs import Job, removed_keys
 from trainguard.resources.references import Unread
-from trainguard.text import whole_number
-from trainguard.webhook import metrics
-from trainguard.webhook.budget import Budget
+from trainguard.resources.submissions import Submission, read_submission
+from trainguard.text import quote, whole_number
+from trainguard.webhook import reporting
+from trainguard.webhook.answers import told
+from trainguard.webhook.body import Budget
 
-_MAX_WAIT_SECONDS = 2.0
+# Of the webhook's timeout. That is rounded up to a second, and a burst of answers takes time to send.
+_SHARE_FOR_QUERIES = 0.4
+_MAX_TIMEOUT_SECONDS = 30
+# For a review that does not come from an API server.
+_UNSTATED_TIMEOUT_SECONDS = 5
 _QUIET_SECONDS = 60
 # What a decoded review holds at most, for each byte and each value of its body.
 _BYTES_PER_BYTE, _BYTES_PER_VALUE = 4, 250
@@ -43,7 +57,7 @@ class ClusterSources(Collector):
         self._rehearsals = dict.fromkeys(("passed", "refused", "unanswered"), 0)
         REGISTRY.register(self)
         for source in ("rehearsal", *(kind.plural for kind in self._reader.informers)):
-            metrics.errors(source)
+            reporting.errors(source)
         self._small_reviews, self._large_reviews = Budget(_BUDGET_BYTES), Budget(_BUDGET_BYTES)
         self._quiet_until: dict[str, float] = {}
 
@@ -63,8 +77,7 @@ class ClusterSources(Collector):
         answers = await answer(queries, self._ask, deadline, explain=lambda error: error.summary)
         for query, found in answers.items():
             if isinstance(found, Unread):
-                is_reference = isinstance(query, Get) and query.source == "read"
-                self._report(query, found.reason, uid=uid, **({"kind": query.kind.name} if is_reference else {}))  # type: ignore[attr-defined]
+                self._report(query, found.reason, uid)
         return answers
 
     def _ask(self, query: Get[Any] | List[Any] | DryRun, deadline: float) -> object:
@@ -118,18 +131,76 @@ class ClusterSources(Collector):
             known is guard.State.GUARDED,
         )
 
-    def _report(self, query: Query[Any], reason: str, **fields: str) -> None:
+    def _report(self, query: Query[Any], reason: str, uid: str) -> None:
         """Each failure is counted. A source that every review asks, or that is forbidden, is logged once a minute."""
-        metrics.errors(query.source).inc()
+        reporting.errors(query.source).inc()
         if query.source != "read" or reason == FORBIDDEN.reason:
             if monotonic() < self._quiet_until.get(query.source, 0):
                 return
             self._quiet_until[query.source] = monotonic() + _QUIET_SECONDS
-        log("error", f"{query.source}-failed", **fields, error=reason)
+        kind = {"kind": query.kind.name} if isinstance(query, Get) and query.source == "read" else {}
+        log("error", f"{query.source}-failed", uid=uid, **kind, error=reason)
 
 
 @lru_cache(16)
 def _wait_seconds(query: bytes) -> float:
-    """The API server says how long it waits, rounded up to a second. Leave it time to get the answer."""
+    """The API server says how long it waits."""
     allowed = whole_number(parse_qs(query.decode("latin-1")).get("timeout", [""])[0].removesuffix("s"))
-    return min(allowed * 0.4, _MAX_WAIT_SECONDS) if allowed and allowed > 0 else _MAX_WAIT_SECONDS
+    timeout = min(allowed, _MAX_TIMEOUT_SECONDS) if allowed and allowed > 0 else _UNSTATED_TIMEOUT_SECONDS
+    return timeout * _SHARE_FOR_QUERIES
+
+
+class Events:
+    """All come from /validate. On a create /mutate sees no uid, without which `kubectl describe` would not show them,
+    and it cannot know whether the object will be denied."""
+
+    def __init__(self, client: Client) -> None:
+        self.queue = EventQueue(client, lambda outcome, count: reporting.events(outcome).inc(count))
+        for outcome in OUTCOMES:
+            reporting.events(outcome)
+
+    def record(self, submission: Submission, verdict: Verdict) -> None:
+        """All the work is done after the answer has been sent."""
+        asyncio.get_running_loop().call_soon(self._record, submission, verdict)
+
+    def _record(self, submission: Submission, verdict: Verdict) -> None:
+        try:
+            warnings = told("mutate", _mutations_warnings(submission, verdict.policy)) + told("validate", verdict)
+            kind, name = submission.kind, submission.new.metadata.name
+            # A review that was typed by hand has no uid.
+            if warnings and kind and name and (revision := revision_of(submission.source)).uid:
+                self.queue.add(
+                    Admitted(kind, submission.namespace if kind.namespaced else "", name, revision), warnings
+                )
+        except Exception as error:
+            reporting.report_error("events", error=describe(error))
+
+
+def _mutations_warnings(submission: Submission, policy: Policy | None) -> Verdict:
+    """Another replica may have given them. Audit mode changed nothing, and otherwise the job shows what was done."""
+    job = submission.new
+    if policy and policy.audit:
+        return mutate(submission, policy).verdict
+    if not (policy and isinstance(job, Job)):
+        return Verdict()
+    return Verdict([*_removed_roles(job, submission.old), *_pods_that_stay(job, submission, policy)])
+
+
+def _removed_roles(job: Job, old: object) -> Iterator[Finding]:
+    earlier = removed_keys(old) if isinstance(old, Job) else []
+    for key in removed_keys(job):
+        if key not in earlier and STRIP_ZERO_REPLICAS.id not in silenced_by(job.metadata):
+            message = f"removed the role {quote(key)}, which has 0 replicas; leave it out"
+            yield Finding(STRIP_ZERO_REPLICAS.id, Severity.WARN, job.roles_at().path, message)
+
+
+def _pods_that_stay(job: Job, submission: Submission, policy: Policy) -> list[Finding]:
+    has_no_ttl = job.run_policy.ttl_seconds_after_finished is None
+    if submission.old or not (has_no_ttl and any(map(job.count, job.kind.never_exit))):
+        return []
+    # The managed fields name only what the author wrote.
+    if b'"f:cleanPodPolicy"' in (source := bytes(submission.source)):
+        return []
+    removals = [Edit(("spec", "cleanPodPolicy")), Edit(("spec", "runPolicy", "cleanPodPolicy"))]
+    written = msgspec.json.encode(apply_edits(msgspec.json.decode(source), removals))
+    return mutate(read_submission(job.kind, written, None, submission.namespace), policy).verdict.findings

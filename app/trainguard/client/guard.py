@@ -5,11 +5,11 @@ from contextlib import suppress
 from enum import StrEnum
 
 from trainguard.client.api import Client, ClusterError, mapping
-from trainguard.client.rehearsal.dry_runs import PROBE_ANNOTATION, dry_run
-from trainguard.client.rehearsal.refusals import lacks_right, refusal_in
+from trainguard.client.dry_run import PROBE_ANNOTATION, dry_run
+from trainguard.client.refusals import lacks_right, refusal_in
 from trainguard.logs import describe, log
 from trainguard.queries.dry_run import RejectedBy
-from trainguard.text import printable, shorten
+from trainguard.text import masked, printable, shorten
 
 GUARD_MESSAGE = "Trainguard may only rehearse pods"
 _PROBE_SECONDS = 10
@@ -77,7 +77,7 @@ async def probe(client: Client, namespace: str) -> tuple[State, str]:
         return State.UNKNOWN, str(response.error())
     if refusal.by is RejectedBy.POLICY and refusal.text == GUARD_MESSAGE:
         return State.GUARDED, "the guard works"
-    cause = printable(shorten(f"{refusal.name} {refusal.text}".strip(), 300))
+    cause = printable(shorten(masked(f"{refusal.name} {refusal.text}".strip()), 300))
     return State.UNGUARDED, f"the guard could not be tested, since something else refused the probe first: {cause}"
 
 

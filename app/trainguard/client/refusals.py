@@ -1,9 +1,12 @@
 """Reading the API server's answer to a dry run. Status codes do not say who refused; the start of the message does."""
 
 import re
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
 
 from trainguard.client.api import ClusterError, Response, Status, entries
-from trainguard.edits import FieldPath
+from trainguard.edits import FieldPath, value_at
+from trainguard.kube.pods import Raw
 from trainguard.queries.dry_run import Refusal, RejectedBy, StatusCause
 from trainguard.text import quote
 
@@ -35,7 +38,12 @@ _TRANSIENT = re.compile(
 )
 _FIELD = re.compile(r"((?:spec|metadata)(?:\.\w+|\[[^\]]*\])+): (.*)", re.DOTALL)
 _FIELD_PART = re.compile(r"\[([0-9]{1,9})\]|\[([^\]]*)\]|(\w+)")
-_MAX_REMARKS = 100
+_MAX_CAUSES = 100
+_LISTS = ("containers", "initContainers")
+_MARK = re.compile(r'"trainguard-(containers|initContainers)-([0-9]+)"')
+
+# The API server counts containers after webhooks have injected theirs. From that place to the one in the pod sent.
+Positions = Mapping[FieldPath, FieldPath]
 
 
 def lacks_right(response: Response) -> bool:
@@ -69,18 +77,55 @@ def refusal_in(response: Response) -> Refusal | None:
 
 
 def warnings_in(response: Response) -> tuple[StatusCause, ...]:
-    return tuple(map(_remark, response.warnings[:_MAX_REMARKS]))
+    return tuple(map(_warning, response.warnings[:_MAX_CAUSES]))
 
 
 def _causes(status: Status) -> tuple[StatusCause, ...]:
-    causes = entries((status.details or {}).get("causes"))[:_MAX_REMARKS]
+    causes = entries((status.details or {}).get("causes"))[:_MAX_CAUSES]
     return tuple(StatusCause(_path(str(cause.get("field", ""))), str(cause.get("message", ""))) for cause in causes)
 
 
-def _remark(warning: str) -> StatusCause:
+def _warning(warning: str) -> StatusCause:
     match = _FIELD.fullmatch(warning)
     return StatusCause(_path(match[1]), match[2]) if match else StatusCause((), warning)
 
 
 def _path(field: str) -> FieldPath:
     return tuple(int(index) if index else key or name for index, key, name in _FIELD_PART.findall(field))
+
+
+def is_about_a_container(cause: StatusCause) -> bool:
+    return len(cause.path) > 2 and cause.path[0] == "spec" and cause.path[1] in _LISTS
+
+
+def positions_by_name(sent: Raw, stored: Raw) -> Positions:
+    own = {str(container.get("name")): path for path, container in _containers(sent)}
+    return {path: own[name] for path, container in _containers(stored) if (name := container.get("name")) in own}
+
+
+def marked(pod: Raw) -> Raw:
+    """A refusal does not return the pod. This copy has a fault in each container, whose value says which it is."""
+    copy = deepcopy(pod)
+    for (_, field, position), container in _containers(copy):
+        container["terminationMessagePolicy"] = f"trainguard-{field}-{position}"
+    return copy
+
+
+def positions_by_mark(causes: Iterable[StatusCause]) -> Positions:
+    marks = ((cause.path[:3], _MARK.search(cause.text)) for cause in causes)
+    return {path: ("spec", mark[1], int(mark[2])) for path, mark in marks if mark}
+
+
+def as_sent(cause: StatusCause, positions: Positions) -> StatusCause:
+    if not is_about_a_container(cause):
+        return cause
+    if not positions:
+        return cause._replace(path=cause.path[:2])
+    if own := positions.get(cause.path[:3]):
+        return cause._replace(path=(*own, *cause.path[3:]))
+    return cause._replace(is_injected=True)
+
+
+def _containers(pod: Raw) -> list[tuple[FieldPath, Raw]]:
+    lists = ((field, entries(value_at(pod, ("spec", field)))) for field in _LISTS)
+    return [(("spec", field, i), container) for field, listed in lists for i, container in enumerate(listed)]

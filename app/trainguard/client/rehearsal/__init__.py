@@ -1,1 +1,0 @@
-"""Asking the API server about a pod by creating it in a dry run."""
