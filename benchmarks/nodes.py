@@ -1,21 +1,29 @@
-"""The shipped install with the rehearsal, in a cluster of 5,000 Nodes whose status keeps changing."""
+"""The shipped install with the rehearsal: among 5,000 Nodes whose status keeps changing, and beside a baseline.
+
+TRAINGUARD_BASELINE may name another release's `trainguard` program, which then gets the same reviews in turn.
+"""
 
 import copy
 import hashlib
 import itertools
 import json
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from statistics import median, quantiles
 from time import perf_counter, sleep
 
 from benchmarks.measuring import cpu_seconds
 from harness.apiserver import Cluster
-from harness.examples import STANDARD_REVIEW
-from harness.furnishing import add, claim, merge, node, quota, rehearsing_replica
+from harness.examples import STANDARD_REVIEW, make
+from harness.furnishing import add, claim, merge, node, quota, rehearsing_replica, wait_for_state
 from harness.installation import Installation
+from harness.paths import TRAINGUARD
+from harness.processes import wait_for
+from harness.rehearsing import pod_webhook
+from harness.servers import Server, review_of
 from harness.stress import mebibytes
 
 _NODES = 5000
@@ -24,6 +32,11 @@ _CREATES = 300
 _REPORTS_PER_SECOND = 50
 _IDLE_SECONDS = 10
 _NODES_ARE_LISTED = 'trainguard_watch_state{source="nodes",state="current"}'
+_REHEARSAL_NODES = 500
+_REVIEWS = 400
+# Sixteen dry runs at once make room for 10.7 such jobs a second.
+_SLOW_SECONDS, _OVERLOAD_PER_SECOND, _OVERLOAD_JOBS = 1.5, 17, 240
+_PASSED = 'trainguard_rehearsals_total{outcome="passed"}'
 
 
 def large_cluster(folder):
@@ -32,10 +45,10 @@ def large_cluster(folder):
         return [["Measure", "Value"], ["Nodes", f"{_NODES:,} of {size / 1000:.1f} kB"], *measure(cluster)]
 
 
-def populate(cluster):
+def populate(cluster, nodes=_NODES):
     """Returns the size of one Node."""
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda i: cluster.admin.post("/api/v1/nodes", json=_node(i)).raise_for_status(), range(_NODES)))
+        list(pool.map(lambda i: cluster.admin.post("/api/v1/nodes", json=_node(i)).raise_for_status(), range(nodes)))
     cluster.new_namespace(name="team")
     add(cluster, claim("data"), "team")
     add(cluster, quota({"requests.nvidia.com/gpu": 64, "requests.cpu": 1000, "limits.memory": "4Ti"}), "team")
@@ -89,6 +102,100 @@ def measure(cluster):
         ],
         ["Peak resident memory, MiB", f"{peak:.0f}"],
     ]
+
+
+def rehearsed_reviews(folder):
+    programs = {"This": TRAINGUARD, "Baseline": os.environ.get("TRAINGUARD_BASELINE")}
+    with Cluster(folder) as cluster, ExitStack() as stack:
+        populate(cluster, _REHEARSAL_NODES)
+        cluster.seed(_runtime(), "team")
+        servers = {name: stack.enter_context(_serving(cluster, name, path)) for name, path in programs.items() if path}
+        rows = []
+        for job in (_pytorch_job, _train_job):
+            costs = _cpu_of_reviews(list(servers.values()), job)
+            ratio = "".join(f" (this takes {costs[0] / cost:.2f} times that)" for cost in costs[1:])
+            rows.append(
+                [f"CPU time for a new torchrun {job(0)['kind']}, ms", *(f"{cost * 1000:.2f}" for cost in costs)]
+            )
+            rows[-1][-1] += ratio
+        judged = [f"{_judged_under_overload(cluster, server)} of {_OVERLOAD_JOBS}" for server in servers.values()]
+        return [["Measure", *servers], *rows, ["Jobs judged at 1.6 times the rehearsal's capacity", *judged]]
+
+
+def _serving(cluster, name, program):
+    kubeconfig = cluster.kubeconfig_for(Installation(cluster, None).token)
+    server = Server.standalone(cluster.folder / name, "--kubeconfig", kubeconfig, program=(program,))
+    wait_for_state(server, "current")
+    wait_for(lambda: server.metric("trainguard_rehearsal_guarded"))
+    return server
+
+
+def _cpu_of_reviews(servers, job):
+    """It includes what the watches and the guard take meanwhile."""
+
+    def review_each(numbers):
+        for number in numbers:
+            for server in servers:
+                assert _validate(server, job(number)) == {"uid": "1", "allowed": True}
+
+    review_each(range(20))
+    before = [(cpu_seconds(server), server.metric(_PASSED)) for server in servers]
+    review_each(range(20, 20 + _REVIEWS))
+    costs = [(cpu_seconds(server) - cpu) / _REVIEWS for server, (cpu, _) in zip(servers, before, strict=True)]
+    assert all(server.metric(_PASSED) >= passed + _REVIEWS for server, (_, passed) in zip(servers, before, strict=True))
+    return costs
+
+
+def _judged_under_overload(cluster, server):
+    before, started = server.metric(_PASSED), perf_counter()
+
+    def submit(number):
+        sleep(max(started + number / _OVERLOAD_PER_SECOND - perf_counter(), 0))
+        return _validate(server, _train_job(number))
+
+    with pod_webhook(cluster, "team", lambda _: sleep(_SLOW_SECONDS) or {}), ThreadPoolExecutor(80) as pool:
+        started = perf_counter()
+        assert all(answer["allowed"] for answer in pool.map(submit, range(_OVERLOAD_JOBS)))
+    return int(server.metric(_PASSED) - before)
+
+
+def _validate(server, job):
+    return server.review("/validate?timeout=10s", review_of(job, namespace="team"))
+
+
+def _gpu_pod(prefix):
+    return {
+        f"{prefix}.main.resources": {"limits": {"cpu": 8, "memory": "64Gi", "nvidia.com/gpu": 8}},
+        f"{prefix}.main.volumeMounts": [
+            {"name": "shm", "mountPath": "/dev/shm"},
+            {"name": "data", "mountPath": "/data"},
+        ],
+        f"{prefix}.pod.volumes": [
+            {"name": "shm", "emptyDir": {"medium": "Memory"}},
+            {"name": "data", "persistentVolumeClaim": {"claimName": "data"}},
+        ],
+        f"{prefix}.pod.tolerations": [{"key": "node.kubernetes.io/not-ready", "operator": "Exists"}],
+    }
+
+
+def _torchrun(number):
+    return ["torchrun", "--nproc_per_node=8", "train.py", f"--seed={number}"]
+
+
+def _pytorch_job(number):
+    changes = {"metadata.name": f"trial-{number}"}
+    for role in ("Master", "Worker"):
+        changes |= _gpu_pod(role) | {f"{role}.main.command": _torchrun(number)}
+    return make("pytorch", changes)
+
+
+def _runtime():
+    return make("torch-runtime", _gpu_pod("node"))
+
+
+def _train_job(number):
+    trainer = {"numNodes": 4, "command": _torchrun(number)}
+    return make("trainjob", {"metadata.name": f"trial-{number}", "spec.trainer": trainer})
 
 
 def _spread(times):

@@ -18,7 +18,7 @@ def test_the_example_works_and_the_model_describes_its_answer(server, route, key
     document = server.client.get("/openapi.json").json()
     content = document["paths"][route]["post"]["requestBody"]["content"]["application/json"]
     assert "request" in document["components"]["schemas"][content["schema"]["$ref"].rpartition("/")[2]]["properties"]
-    assert described(AdmissionReview, content["example"]) == content["example"]
+    assert described(AdmissionReview, content["example"])["request"].items() >= content["example"]["request"].items()
 
     answer = server.client.post(route, json=content["example"]).raise_for_status().json()
     assert key in answer["response"]

@@ -72,7 +72,7 @@ def serve(
         from trainguard.webhook.cluster import ClusterSources, Events
 
         api = connect(kubeconfig, in_cluster=in_cluster)
-        webhook.cluster = ClusterSources(api, namespace, lambda: webhook.policy.rehearse)
+        webhook.cluster = ClusterSources(api, namespace, lambda: webhook.policy)
         webhook.events = Events(api)
     renewal: Callable[[], Awaitable[None]]
     if manage_certs:

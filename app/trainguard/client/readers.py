@@ -101,17 +101,22 @@ class CachedReader:
             return self._shared.read(query, deadline, lambda latest: _fetch(self._client, query, latest))
         if (informer := self.informers.get(query.kind)) is None:
             return None
-        record = informer.records.get(query.namespace, {}).get(query.name) if isinstance(query, Get) else None
         if informer.state is not State.CURRENT:
-            if isinstance(query, Get) and query.kind is NAMESPACES:
-                return self._namespace(informer, query, record, deadline)
             return _unserved(query) if informer.state is State.ABSENT else None
         if isinstance(query, Get):
+            record = informer.records.get(query.namespace, {}).get(query.name)
             # One that the watch lacks may have been made a moment ago.
             return self._get(informer, query, deadline) if query.afresh or record is None else record
         if query.afresh:
             return self._shared.read(query, deadline, lambda _: informer.listing_afresh(query.namespace))
         return informer.listing(query.namespace)
+
+    def read_labels(self, query: Get[Any], deadline: float) -> object:
+        """A Source for a Namespace on which a policy depends, so it is sought even while the watch is broken."""
+        informer = self.informers[NAMESPACES]
+        if informer.state is State.CURRENT:
+            return self.read(query, deadline)
+        return self._namespace(informer, query, deadline)
 
     async def _get(self, informer: Informer, query: Get[Any], deadline: float) -> object:
         record = await self._shared.read(
@@ -121,10 +126,10 @@ class CachedReader:
             return NotFound.among(informer.records.get(query.namespace, {}))
         return record
 
-    async def _namespace(self, informer: Informer, query: Get[Any], last_seen: object, deadline: float) -> object:
-        """A policy depends on its labels, so it is sought even while the watch is broken."""
+    async def _namespace(self, informer: Informer, query: Get[Any], deadline: float) -> object:
         if informer.state is State.FORBIDDEN:
             raise ClusterError("Trainguard may not watch namespaces", 403)
+        last_seen = informer.records.get("", {}).get(query.name)
         if last_seen is None or query.afresh:
             return await self._get(informer, query, deadline)
         with suppress(ClusterError):

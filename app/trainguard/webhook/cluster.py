@@ -27,6 +27,7 @@ from trainguard.mutations import STRIP_ZERO_REPLICAS
 from trainguard.policy import Policy
 from trainguard.queries.base import Answers, Get, List, Query
 from trainguard.queries.dry_run import DryRun, Rehearsal
+from trainguard.queries.kinds import NAMESPACES
 from trainguard.resources.jobs import Job, removed_keys
 from trainguard.resources.references import Unread
 from trainguard.resources.submissions import Submission, read_submission
@@ -49,11 +50,11 @@ _BUDGET_BYTES = 64 * 2**20
 
 
 class ClusterSources(Collector):
-    def __init__(self, client: Client, namespace: str, is_rehearsal_wanted: Callable[[], bool]) -> None:
+    def __init__(self, client: Client, namespace: str, policy: Callable[[], Policy]) -> None:
         """The guard is probed from Trainguard's own `namespace`."""
         self._reader = CachedReader(client)
         self._guard, self._rehearser = guard.Guard(client, namespace), Rehearser(client, field_validation="Warn")
-        self._is_rehearsal_wanted = is_rehearsal_wanted
+        self._policy = policy
         self._rehearsals = dict.fromkeys(("passed", "refused", "unanswered"), 0)
         REGISTRY.register(self)
         for source in ("rehearsal", *(kind.plural for kind in self._reader.informers)):
@@ -82,7 +83,9 @@ class ClusterSources(Collector):
 
     def _ask(self, query: Get[Any] | List[Any] | DryRun, deadline: float) -> object:
         if isinstance(query, DryRun):
-            return self._rehearse(query, deadline) if self._is_rehearsal_wanted() else None
+            return self._rehearse(query, deadline) if self._policy().rehearse else None
+        if isinstance(query, Get) and query.kind is NAMESPACES and self._policy().needs_labels(query.name):
+            return self._reader.read_labels(query, deadline)
         return self._reader.read(query, deadline)
 
     async def _rehearse(self, query: DryRun, deadline: float) -> Rehearsal | None:
