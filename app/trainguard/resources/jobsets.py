@@ -96,6 +96,7 @@ class JobSetSpec(View, frozen=True):
     coordinator: Coordinator | None = None
     network: Network = Network()
     volume_claim_policies: tuple[VolumeClaimPolicy, ...] = ()
+    ttl_seconds_after_finished: Int32 | None = None
     suspend: bool = False
     managed_by: str | None = None
 
