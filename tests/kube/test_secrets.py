@@ -1,6 +1,6 @@
 import pytest
 
-from trainguard.kube.secrets import masked, masked_value, masked_words, secret_in
+from trainguard.kube.secrets import masked, masked_value, masked_words, may_hold_secret, secret_in
 
 KEY = "9f3Ka7Lq02Zx" * 3
 HEX = "0a1b2c3d4e" * 4
@@ -10,6 +10,8 @@ HEX = "0a1b2c3d4e" * 4
     ("template", "secret"),
     [
         ("{}", f"hf_{KEY}"),
+        *(("{}", prefix + KEY * 2) for prefix in ("github_pat_", "glpat-", "sk-ant-", "nvapi-", "xoxb-")),
+        ("{}", f"eyJ{KEY}.eyJ{KEY}.{KEY}"),
         ("git clone https://{}@host.example/a.git", f"ghp_{KEY}"),
         ("pip install -i https://me:{}@host.example/simple x", "hunter"),
         ("redis://:{}@host:6379", "p@ss1"),
@@ -29,6 +31,7 @@ HEX = "0a1b2c3d4e" * 4
 def test_a_secret_is_found_and_only_it_is_masked(template, secret):
     text = template.format(secret)
     assert secret_in(text)
+    assert may_hold_secret(text)
     assert masked(text) == template.format("***")
 
 

@@ -68,6 +68,8 @@ def test_example(rule, example, tmp_path):
 
     fix = next((finding.fix for finding in verdict.findings if finding.rule == rule and finding.fix), ())
     assert bool(fix) == ("fixed" in example)
+    if "safe" in example:
+        assert {f.fix_is_safe for f in verdict.findings if f.rule == rule and f.fix} == {example["safe"]}
     if fix:
         fixed = jsonpatch.apply_patch(manifest, patch_for(manifest, fix))
         assert fixed == apply_edits(manifest, fix) == make(example["base"], example["fixed"])

@@ -42,6 +42,17 @@ _STAND_IN = re.compile(
     re.IGNORECASE,
 )
 
+# Each name, key and URL that is recognised has one of these.
+_HINTS = re.compile(
+    r"token|secret|pass|pwd|-pat|_pat|sig|key|credential|authoriz|connection|wandb|@"
+    r"|hf_|gh._|glpat|sk-|nvapi|aiza|ox.-|dapi|eyj"
+)
+
+
+def may_hold_secret(text: str) -> bool:
+    """A quick look at any amount of names and values at once."""
+    return _HINTS.search(text.lower()) is not None
+
 
 def is_secret_name(name: str) -> bool:
     """Whether a variable, flag or key of this name usually holds a credential."""
@@ -80,10 +91,15 @@ def labelled(words: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 def secret_in(text: str, name: str = "") -> str | None:
     """What kind of credential the text holds, in words that quote nothing of it. `name` is its variable or flag."""
+    if not may_hold_secret(f"{name} {text}"):
+        return None
     if _KEY.search(text):
         return "an access key"
     if "@" in text and any(not _STAND_IN.search(match["value"]) for match in _PASSWORD.finditer(text)):
         return "a password in a URL"
+    # In a script, a word without a digit is more often code than a password.
+    if "passw" in name.lower() and is_secret_name(name) and len(text) > 5 and not _STAND_IN.search(text):
+        return "a password"
     values = [(name, text)] if is_secret_name(name) else []
     values += [(label, text[start:end]) for label, (start, end) in _named_values(text)]
     return "a credential" if any(_is_literal(*entry) for entry in values) else None
@@ -104,4 +120,5 @@ def _is_literal(name: str, value: str) -> bool:
     if _STAND_IN.search(value) or len(value) < 8 or not any(c.isdigit() for c in value):
         return False
     # Many a `secret` is the name of a Secret, and a token that people can read is a word.
-    return "pass" in name.lower() or not re.fullmatch(r"[a-z]++[0-9]{0,3}(?:[-_./][a-z]*+[0-9]{0,3})*+", value)
+    is_readable = re.fullmatch(r"[a-z]++[0-9]{0,3}(?:[-_./][a-z]*+[0-9]{0,3})*+", value)
+    return not is_readable or (value.isalnum() and not name.lower().endswith(("secret", "token")))

@@ -11,7 +11,8 @@ from trainguard.resources.kinds import JOBSET
 from trainguard.rules.registry import DENY, JOBSETS, WARN, Symptom, rule
 from trainguard.rules.wording import case_fix, repeats, unknown_value
 from trainguard.text import plain, quote, suggest
-from trainguard.workloads.base import QUEUE_LABEL
+from trainguard.workloads.base import QUEUE_LABEL, PodSet
+from trainguard.workloads.jobset import StepPodSet
 from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 _BATCH_JOB_POLICIES = ("Never", "OnFailure")
@@ -39,19 +40,19 @@ def step_name_invalid(jobset: JobSet) -> Iterator[Problem]:
         yield Problem(jobset.steps[position].at("name"), message)
 
 
-@rule("step-restart-policy", DENY, *JOBSETS)
-def step_restart_policy(jobset: JobSet) -> Iterator[Problem]:
+@rule("step-restart-policy", DENY, *JOBSETS, node=PodSet)
+def step_restart_policy(pods: StepPodSet) -> Iterator[Problem]:
     """A step's pod template has a `restartPolicy` that a batch Job does not accept.
 
-    The step's Job is refused, so no pod appears.
+    The step's Job is refused, so no pod appears. A step with no replicas only warns.
 
     Fix: Use Never or OnFailure.
     """
-    for step in jobset.steps:
-        if (policy := step.pod.restart_policy) and policy not in _BATCH_JOB_POLICIES:
-            message = f"a batch Job refuses restartPolicy {plain(policy)}; use Never or OnFailure"
-            place = step.spec_at("restartPolicy")
-            yield Problem(place, message, fix=case_fix(place.path, policy, _BATCH_JOB_POLICIES))
+    if (policy := pods.restart_policy) not in _BATCH_JOB_POLICIES:
+        message = f"a batch Job refuses restartPolicy {plain(policy)}; use Never or OnFailure"
+        place = pods.spec_at("restartPolicy")
+        fix = case_fix(place.path, policy, _BATCH_JOB_POLICIES)
+        yield Problem(place, message, only_warns=not pods.written.replicas, fix=fix)
 
 
 @rule("job-counts-invalid", DENY, JOBSET)
@@ -76,19 +77,20 @@ def job_counts_invalid(jobset: JobSet) -> Iterator[Problem]:
             yield Problem(step.job_at("completions"), message)
 
 
-@rule("pod-failure-policy-restarts", DENY, *JOBSETS)
-def pod_failure_policy_restarts(jobset: JobSet) -> Iterator[Problem]:
+@rule("pod-failure-policy-restarts", DENY, *JOBSETS, node=PodSet)
+def pod_failure_policy_restarts(pods: StepPodSet) -> Iterator[Problem]:
     """A Job has a `podFailurePolicy`, and its pods restart on failure, which is JobSet's default.
 
-    The Job is refused, so no pod appears.
+    The Job is refused, so no pod appears. A step with no replicas only warns.
 
     Fix: Set `restartPolicy: Never` in the pod template.
     """
-    for step in jobset.steps:
-        if step.written.template.spec.pod_failure_policy is not None and step.pod.restart_policy in ("", "OnFailure"):
-            place = step.spec_at("restartPolicy")
-            message = "podFailurePolicy needs restartPolicy Never, not OnFailure, or the Job is refused; set Never"
-            yield Problem(place, message, fix=() if step.pod.restart_policy else (Edit(place.path, "Never"),))
+    step = pods.written
+    if step.written.template.spec.pod_failure_policy is not None and pods.restart_policy == "OnFailure":
+        place = step.spec_at("restartPolicy")
+        message = "podFailurePolicy needs restartPolicy Never, not OnFailure, or the Job is refused; set Never"
+        fix = () if step.pod.restart_policy else (Edit(place.path, "Never"),)
+        yield Problem(place, message, only_warns=not step.replicas, fix=fix)
 
 
 @rule("kueue-pod-sets", WARN, JOBSET, ResolvedTrainJob, symptom=Symptom.SUSPENDED)

@@ -53,7 +53,7 @@ def max_gpus(subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
     """A job has more GPUs than `limits.maxGpus` allows.
 
     It counts whole GPUs of every vendor over the pods that may run at once, with an elastic job at its largest.
-    An    update or a write to `/scale` is denied only if it adds to a count above the limit.
+    An update or a write to `/scale` is denied only if it adds to a count above the limit.
 
     Fix: Use fewer pods or fewer GPUs in each, or ask your platform team for a higher limit.
     """
@@ -266,7 +266,10 @@ def _images(job: _Pulling) -> Iterator[tuple[str, Location]]:
         return
     for pods in job.templates:
         if pods.gets_pods:
-            yield from ((container.image, pods.container_at(container, "image")) for container in pods.containers)
+            for container in pods.containers:
+                # Istio's injector replaces this image, so nothing is pulled under that name.
+                if not (container.image == "auto" and container.name.startswith("istio-")):
+                    yield container.image, pods.container_at(container, "image")
             for position, volume in enumerate(pods.pod.volumes):
                 if volume.image:
                     yield volume.image.reference, pods.spec_at("volumes", position, "image", "reference")

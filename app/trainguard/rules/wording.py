@@ -14,6 +14,12 @@ def unknown_value(place: Location, value: str, choices: Collection[str], consequ
     return Problem(place, message, fix=case_fix(place.path, value, choices))
 
 
+def misread_value(place: Location, value: str, choices: Collection[str], acts_as: str, consequence: str) -> Problem:
+    """For a field whose controller takes any unknown value for `acts_as`. The job runs, and may do what was meant."""
+    is_harmless = misspelling_of(value, choices) == acts_as
+    return unknown_value(place, value, choices, consequence)._replace(only_warns=is_harmless, fix_is_safe=is_harmless)
+
+
 def case_fix(path: FieldPath, value: str, choices: Collection[str]) -> tuple[Edit, ...]:
     """The fix for a value that is one of `choices` in another letter case."""
     return tuple(Edit(path, choice) for choice in choices if choice != value and choice.lower() == value.lower())

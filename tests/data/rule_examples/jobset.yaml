@@ -1,6 +1,7 @@
 step-restart-policy:
   - {expect: deny, base: torch-runtime, set: {node.pod.restartPolicy: Always}}
   - {expect: quiet, base: torch-runtime, set: {node.pod.restartPolicy: Never}}
+  - {expect: warn, base: jobset, set: {workers.replicas: 0, workers.pod.restartPolicy: Always}}
 step-name-invalid:
   - {expect: deny, base: mpi-runtime, set: {node.name: Node}}
   - {expect: deny, base: mpi-runtime, set: {node.name: launcher}, says: two replicatedJobs}

@@ -89,6 +89,8 @@ allowed-registries:
   - {expect: quiet, base: jax, config: *ours, old: {}, set: {Worker.replicas: 3}}
   - {expect: deny, base: jax, config: *ours, old: {}, set: {Worker.main.image: "train:2"}}
   - {expect: quiet, base: jax, config: {limits: {allowedRegistries: []}}}
+  - {expect: quiet, base: jobset, config: &one-registry {limits: {allowedRegistries: [registry.example]}}, set: {workers.pod.containers: [{name: a, image: registry.example/a}, {name: istio-proxy, image: auto}]}}
+  - {expect: deny, base: jobset, config: *one-registry, set: {workers.pod.containers: [{name: a, image: registry.example/a}, {name: istio-proxy, image: envoy}]}}
 required-labels:
   - {expect: deny, base: jax, config: &team {limits: {requiredLabels: [team]}}, set: {metadata.labels: {app: demo}}, corrected: {metadata.labels: {app: demo, team: vision}}, says: 'metadata.labels: the job has no label "team"'}
   - {expect: quiet, base: jax, config: *team, set: &labelled {metadata.labels.team: vision}}

@@ -35,10 +35,10 @@ name-too-long:
     set: {metadata.name: a23456789-123456789-123456789-1234}
     runtimeSet: {dataset-initializer.template.spec.completionMode: NonIndexed}
 required-container:
-  - {expect: deny, base: torch-runtime, set: {node.main.name: train}, fixed: {}}
+  - {expect: deny, base: torch-runtime, set: {node.main.name: train}, fixed: {}, safe: true}
   - {expect: deny, base: torch-runtime, set: {node.pod.containers: []}, says: '"node" (found none)'}
   - {expect: deny, base: mpi-runtime, set: {node.pod.containers: []}}
-  - {expect: deny, base: mx, set: {Server.main.name: server}, says: mxnet, fixed: {}}
+  - {expect: deny, base: mx, set: {Server.main.name: server}, says: mxnet, fixed: {}, safe: true}
   - {expect: deny, base: mpi-v2, set: {Worker.template: null}}
   - {expect: deny, base: legacy, set: {2.template: null}}
   - {expect: quiet, base: first-legacy, set: {2.template: null}}
@@ -48,3 +48,7 @@ required-container:
   - {expect: quiet, base: tf, old: {Worker.main.name: main}, set: {Worker.main.name: other}}
   - {expect: deny, base: tf, set: {Worker.pod.containers: [{name: a, image: a}, {name: b, image: b}]}}
   - {expect: deny, base: jobset, set: {workers.pod.containers: []}}
+  - {expect: deny, base: jax, set: {Worker.main.name: train, Worker.template.metadata.annotations: {container.apparmor.security.beta.kubernetes.io/train: unconfined}}}
+  - {expect: deny, base: jax, set: {Worker.main.name: train, Worker.template.metadata.annotations: {kubectl.kubernetes.io/default-container: train}}}
+  - {expect: deny, base: jax, set: {Worker.main.name: train, Worker.main.env: [{name: A, valueFrom: {resourceFieldRef: {containerName: train, resource: limits.cpu}}}]}}
+  - {expect: deny, base: torch-runtime, set: {node.main.name: train, node.template.spec.podFailurePolicy.rules: [{action: FailJob, onExitCodes: {containerName: train, operator: In, values: [1]}}]}}

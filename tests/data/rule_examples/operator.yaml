@@ -10,6 +10,9 @@ reserved-env:
   - {expect: quiet, base: pytorch, set: {Master: null, Worker.main.env: [{name: RANK, value: "7"}]}}
   - {expect: warn, base: xgboost, set: {Master.pod.containers: [{name: xgboost}, {name: a, env: [{name: RANK, value: "7"}]}]}}
   - {expect: quiet, base: tf, set: {PS.pod.containers: [{name: tensorflow}, {name: a, env: *tf-config}]}}
+  - {expect: quiet, base: pytorch, set: {Master: null, spec.elasticPolicy: &two {minReplicas: 2, maxReplicas: 2}, Worker.main.env: [{name: PET_NNODES, value: "2"}]}}
+  - {expect: warn, base: pytorch, set: {Master: null, spec.elasticPolicy: *two, Worker.main.env: [{name: PET_NNODES, value: "4"}]}}
+  - {expect: warn, base: pytorch, set: {spec.nprocPerNode: "2", Worker.main.env: [{name: PET_NPROC_PER_NODE, value: "4"}]}, says: spec.nprocPerNode}
 host-list-too-large:
   - {expect: deny, base: tf, set: {Worker.replicas: 2147483647}, says: enableDynamicWorker}
   - {expect: deny, base: xgboost, set: {Worker.replicas: 9000}, says: WORKER_ADDRS}
@@ -36,21 +39,24 @@ mpi-no-workers:
 mpi-setting-invalid:
   - {expect: deny, base: mpi-v2, set: {spec.slotsPerWorker: -1}}
   - {expect: deny, base: mpi-v2, set: {spec.mpiImplementation: openmpi}, fixed: {spec.mpiImplementation: OpenMPI}}
-  - {expect: deny, base: mpi-v2, set: {spec.launcherCreationPolicy: atStartup}, says: did you mean "AtStartup", fixed: {spec.launcherCreationPolicy: AtStartup}}
+  - {expect: deny, base: mpi-v2, set: {spec.launcherCreationPolicy: atStartup}, says: did you mean "AtStartup", fixed: {spec.launcherCreationPolicy: AtStartup}, safe: false}
   - {expect: quiet, base: mpi-v2, set: {spec.mpiImplementation: MPICH}}
+  - {expect: warn, base: mpi-v2, set: {spec.launcherCreationPolicy: WaitForWorkerReady}}
 mpi-main-container:
   - {expect: deny, base: mpi-v1, set: {spec.mainContainer: launcher}}
   - {expect: quiet, base: mpi-v1, set: {spec.mainContainer: worker}}
 role-unknown:
   - {expect: deny, base: jax, set: {Workers: {}}, says: did you mean "Worker"}
   - {expect: deny, base: mpi-v1, set: {worker: {}}}
-  - {expect: deny, base: legacy, set: {1.tfReplicaType: Worker}, says: WORKER, fixed: {}}
+  - {expect: deny, base: legacy, set: {1.tfReplicaType: Worker}, says: WORKER, fixed: {}, safe: true}
   - {expect: warn, base: mx, set: {Servers: {}}, says: did you mean "Server"}
   - {expect: quiet, base: pytorch, set: {Master: null, master: {}}}
   - expect: deny
     base: mpi-v2
     set: {Worker: null, worker: &ranks {replicas: 2, template: {spec: {containers: [{name: a, image: a}]}}}}
     fixed: {Worker: *ranks}
+    safe: false
+  - {expect: quiet, base: tf, set: {Data_Loader: {}}}
 role-twice:
   - {expect: deny, base: paddle, set: {WORKER: {}}}
   - {expect: warn, base: legacy, set: {2.tfReplicaType: WORKER}}
@@ -67,12 +73,15 @@ role-missing:
   - {expect: deny, base: xgboost, old: {spec.xgbReplicaSpecs: {}}, set: {Master: null}}
   - {expect: quiet, base: xgboost, old: {Master: null}, set: {spec.xgbReplicaSpecs: {}}}
   - {expect: quiet, base: mpi-v2, old: {spec.mpiReplicaSpecs: {}}, set: {Launcher: null}}
+  - {expect: quiet, base: xgboost, set: {Master: null, Masters: {}}}
+  - {expect: deny, base: xgboost, set: {Master: null, Workers: {}}}
 job-never-ends:
   - {expect: deny, base: tf, set: {Chief: null, Worker: null}}
   - {expect: deny, base: mx, set: {Scheduler: null}}
-  - {expect: warn, base: mx, set: {spec.mxReplicaSpecs: {Tuner: {}}}}
+  - {expect: quiet, base: mx, set: {spec.mxReplicaSpecs: {Tuner: {}}}}
   - {expect: quiet, base: mx, set: {Scheduler: null, Server: null, Worker.replicas: 1}}
   - {expect: warn, base: tf, set: {Chief: null, Worker: null, spec.runPolicy.activeDeadlineSeconds: 60, spec.runPolicy.cleanPodPolicy: "None"}, says: pods run on}
+  - {expect: quiet, base: pytorch, set: {Master: null, Worker: null, Workers: {}}}
 two-chiefs:
   - {expect: deny, base: pytorch, set: {Master.replicas: 2}, says: one Master}
   - {expect: deny, base: mpi-v2, set: {Launcher.replicas: 2}}
@@ -95,6 +104,7 @@ zero-replicas:
   - {expect: quiet, base: pytorch, set: {Master.replicas: 0, Worker.replicas: 1}}
   - {expect: quiet, base: paddle, set: {Master.replicas: 0}}
   - {expect: quiet, base: pytorch, old: {Master: null}, set: {Master.replicas: 0}}
+  - {expect: quiet, base: mpi-v2, old: {}, set: {Worker.replicas: 0}}
 role-name-invalid:
   - {expect: deny, base: tf, set: {a/b~: {}}}
   - {expect: quiet, base: tf, set: {TensorBoard: {}}}
@@ -118,12 +128,16 @@ termination-chief:
   - {expect: deny, base: first-legacy, set: {spec.terminationPolicy.chief: {replicaName: MASTER, replicaIndex: 1}}}
   - {expect: quiet, base: legacy, set: {spec.terminationPolicy.chief: {replicaName: WORKER, replicaIndex: 1}}}
 clean-pod-policy-unknown:
-  - {expect: deny, base: mpi-v1, set: {spec.cleanPodPolicy: running}, says: did you mean "Running", fixed: {spec.cleanPodPolicy: Running}}
+  - {expect: deny, base: mpi-v1, set: {spec.cleanPodPolicy: running}, says: did you mean "Running", fixed: {spec.cleanPodPolicy: Running}, safe: false}
   - {expect: deny, base: jax, set: {spec.runPolicy.cleanPodPolicy: ""}}
   - {expect: quiet, base: jax, set: {spec.runPolicy.cleanPodPolicy: All}}
+  - {expect: warn, base: jax, set: {spec.runPolicy.cleanPodPolicy: all}, fixed: {spec.runPolicy.cleanPodPolicy: All}, safe: true}
+  - {expect: deny, base: mpi-v2, set: {spec.runPolicy.cleanPodPolicy: all}, fixed: {spec.runPolicy.cleanPodPolicy: All}, safe: true}
 success-policy-unknown:
   - {expect: deny, base: tf, set: {spec.successPolicy: AllWorker}}
   - {expect: quiet, base: tf, set: {spec.successPolicy: ""}}
+  - {expect: warn, base: tf, set: {spec.successPolicy: ChiefWorker}}
+  - {expect: deny, base: tf, set: {spec.successPolicy: allworkers}, fixed: {spec.successPolicy: AllWorkers}, safe: false}
 success-policy-ignored:
   - {expect: warn, base: tf, set: {spec.successPolicy: AllWorkers}}
   - {expect: quiet, base: tf, set: {spec.successPolicy: AllWorkers, Chief.replicas: 0}}
@@ -145,13 +159,19 @@ restart-policy-always:
   - {expect: warn, base: jax, set: {Worker.restartPolicy: Always}}
   - {expect: quiet, base: tf, set: {PS.restartPolicy: Always}}
 restart-policy-in-template:
-  - {expect: warn, base: mpi-v2, set: {Launcher.pod.restartPolicy: Never}, fixed: {Launcher.restartPolicy: Never}}
+  - {expect: warn, base: mpi-v2, set: {Launcher.pod.restartPolicy: Never}, fixed: {Launcher.restartPolicy: Never}, safe: false}
   - {expect: quiet, base: mpi-v2, set: {Worker.pod.restartPolicy: Never}}
+  - {expect: quiet, base: mpi-v1, set: {Worker.pod.restartPolicy: OnFailure}}
+  - {expect: warn, base: mpi-v1, set: {Launcher.pod.restartPolicy: OnFailure}, says: set backoffLimit}
+  - {expect: warn, base: tf, set: {Worker.pod.restartPolicy: OnFailure, spec.runPolicy.backoffLimit: 3}, fixed: {Worker.restartPolicy: OnFailure, spec.runPolicy.backoffLimit: 3}}
+  - {expect: warn, base: tf, set: {Chief.pod.restartPolicy: Always, spec.runPolicy.backoffLimit: 3}, says: "; remove it"}
+  - {expect: warn, base: pytorch, set: {Master.pod.restartPolicy: Never, spec.runPolicy.backoffLimit: 3}, says: drop backoffLimit}
 backoff-limit-ignored:
   - {expect: warn, base: tf, set: {spec.runPolicy.backoffLimit: 3}, says: no retries}
   - {expect: warn, base: pytorch, set: {spec.runPolicy.backoffLimit: 3, Worker.restartPolicy: ExitCode}, says: ExitCode}
   - {expect: quiet, base: tf, set: {spec.runPolicy.backoffLimit: 0}}
   - {expect: quiet, base: mpi-v2, set: {spec.runPolicy.backoffLimit: 3, Launcher.restartPolicy: Never}}
+  - {expect: quiet, base: mpi-v1, set: {spec.runPolicy.backoffLimit: 3, Launcher.restartPolicy: ExitCode}}
 retries-unbounded:
   - {expect: warn, base: pytorch}
   - {expect: quiet, base: pytorch, set: {spec.runPolicy.activeDeadlineSeconds: 60}}
@@ -182,3 +202,6 @@ scale-to-zero:
   - {expect: deny, base: jax, scale: [2, 0], corrected: {spec.runPolicy.suspend: true}}
   - {expect: warn, base: pytorch, scale: [2, 0]}
   - {expect: quiet, base: jax, scale: [2, 1]}
+exit-code-not-retried:
+  - {expect: warn, base: mpi-v1, set: {Launcher.restartPolicy: ExitCode}, corrected: {Launcher.restartPolicy: OnFailure, spec.runPolicy.backoffLimit: 3}}
+  - {expect: quiet, base: tf, set: {Chief.restartPolicy: ExitCode}}

@@ -1,4 +1,5 @@
-# A real API server is also asked about each `jax` example here: it must refuse exactly the denied pods.
+# A real API server is also asked about each `jax` example here: it must refuse exactly the pods that are
+# not `quiet`.
 container-name-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.initContainers: [{name: jax, image: a}]}, says: two containers}
   - {expect: deny, base: jax, set: {Worker.pod.initContainers: [{name: Set_Up, image: a}]}, says: "initContainers[0]"}
@@ -10,13 +11,18 @@ image-missing:
   - {expect: deny, base: trainjob, set: {spec.trainer.image: a}, runtime: mpi-runtime, runtimeSet: {node.main.image: null}}
   - {expect: quiet, base: torch-runtime, set: {node.main.image: null}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.image: a}, runtimeSet: {node.main.image: null}}
+  - {expect: warn, base: jax, set: {Worker.pod.containers: [{name: jax, image: a}, {name: istio-proxy}]}}
+  - {expect: deny, base: jobset, set: {workers.pod.containers: [{name: a, image: a}, {name: istio-proxy}]}}
+  - {expect: warn, base: jobset, set: {workers.replicas: 0, workers.main.image: null}}
 image-invalid:
   - {expect: warn, base: tf, set: {PS.main.image: registry.example/Team/Train}}
   - {expect: warn, base: tf, set: {PS.main.image: "train:"}}
   - {expect: quiet, base: tf, set: {PS.main.image: "Registry.example:5000/a_b/c--d:V1.0@sha256:0123456789abcdef0123456789abcdef"}}
   - {expect: quiet, base: tf, set: {PS.main.image: "localhost:5000/train"}}
+  - {expect: warn, base: tf, set: {PS.main.image: "robot:madeUp@registry.example/train:1"}, says: imagePullSecrets}
+  - {expect: warn, base: tf, set: {PS.main.image: "<registry>/train"}, says: placeholder}
 pull-policy-unknown:
-  - {expect: deny, base: jax, set: {Worker.main.imagePullPolicy: always}, says: did you mean "Always", fixed: {Worker.main.imagePullPolicy: Always}}
+  - {expect: deny, base: jax, set: {Worker.main.imagePullPolicy: always}, says: did you mean "Always", fixed: {Worker.main.imagePullPolicy: Always}, safe: true}
   - {expect: quiet, base: jax, set: {Worker.main.imagePullPolicy: Never}}
 env-invalid:
   - {expect: deny, base: jax, set: {Worker.main.env: [{name: A=1}]}}
@@ -66,10 +72,14 @@ label-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.nodeSelector: {gpu: NVIDIA A100}}}
   - {expect: deny, base: jax, set: {Worker.template.metadata.annotations: {a/b/c: d}}}
   - {expect: quiet, base: jax, set: {Worker.template.metadata: {labels: {a.example/B_c: ""}, annotations: {Team.example/a: b c}}}}
+  - {expect: quiet, base: tf, set: {Worker.template.metadata.labels: {training.kubeflow.org/job-name: a b}}}
 pod-setting-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.dnsPolicy: ClusterFirstWithHostNetwork}, says: did you mean}
   - {expect: deny, base: jax, set: {Worker.pod.serviceAccountName: my_account}}
   - {expect: quiet, base: jax, set: {Worker.pod.dnsPolicy: Default, Worker.pod.serviceAccountName: a.b}}
+  - {expect: warn, base: mpi-v1, set: {Launcher.pod.serviceAccountName: my_account}}
+  - {expect: warn, base: torch-runtime, set: {node.pod.serviceAccountName: SET_ME}}
+  - {expect: deny, base: trainjob, runtimeSet: {node.pod.serviceAccountName: SET_ME}}
 toleration-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, operator: Equals}]}, says: did you mean "Equal"}
   - {expect: deny, base: jax, set: {Worker.pod.tolerations: [{key: a, effect: noSchedule}]}, fixed: {Worker.pod.tolerations: [{key: a, effect: NoSchedule}]}}
@@ -98,6 +108,7 @@ volume-source-invalid:
     base: trainjob
     set: {spec.podSpecOverrides: [{targetJobs: [{name: node}], volumes: [{name: a, secret: {secretName: b}}]}]}
     runtimeSet: {node.pod.volumes: *open}
+  - {expect: warn, base: tf, set: {Worker.pod.volumes: [{name: a, emptyDir: {}, image: {reference: a}}]}}
 mount-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.volumes: &a [{name: a}], Worker.main.volumeMounts: [&m {name: a, mountPath: /a}, *m]}}
   - {expect: deny, base: jax, set: {Worker.pod.volumes: *a, Worker.main.volumeMounts: [{<<: *m, subPath: b/..}]}}
@@ -125,7 +136,8 @@ request-above-limit:
   - {expect: deny, base: jax, set: {Worker.main.resources: &above {requests: {memory: 1Gi}, limits: {memory: 1G}}}}
   - {expect: deny, base: jax, set: {Worker.main.resources: {requests: {nvidia.com/gpu: 1}, limits: {nvidia.com/gpu: 2}}}}
   - {expect: deny, base: trainjob, set: {spec.trainer.resourcesPerNode: *above}, says: resourcesPerNode}
-  - {expect: deny, base: torch-runtime, set: {node.main.resources: *above}}
+  - {expect: warn, base: torch-runtime, set: {node.main.resources: *above}}
+  - {expect: deny, base: torch-runtime, set: {dataset-initializer.main.resources: *above}}
   - expect: warn
     base: trainjob
     set: {spec.trainer.resourcesPerNode.requests.cpu: 4}
@@ -140,7 +152,7 @@ request-above-limit:
     runtimeSet: {node.main.resources: {requests: {cpu: 2}, limits: {cpu: 1}}}
     says: 'spec.runtimeRef: in step "node"'
 gpu-request-without-limit:
-  - {expect: warn, base: tf, set: {Worker.main.resources.requests: &gpu {nvidia.com/gpu: 1}}, fixed: {Worker.main.resources: &both {requests: {nvidia.com/gpu: 1}, limits: {nvidia.com/gpu: 1}}}}
+  - {expect: warn, base: tf, set: {Worker.main.resources.requests: &gpu {nvidia.com/gpu: 1}}, fixed: {Worker.main.resources: &both {requests: {nvidia.com/gpu: 1}, limits: {nvidia.com/gpu: 1}}}, safe: true}
   - {expect: warn, base: torch-runtime, set: {node.main.resources.requests: *gpu}, fixed: {node.main.resources: *both}}
   - {expect: deny, base: torch-runtime, set: {dataset-initializer.main.resources.requests: *gpu}, fixed: {dataset-initializer.main.resources: *both}}
   - {expect: deny, base: mpi-v2, set: {Launcher.main.resources.requests: *gpu}, fixed: {Launcher.main.resources: *both}}
@@ -152,10 +164,11 @@ gpu-request-without-limit:
     fixed: {spec.trainer.resourcesPerNode: *both}
 pod-resources-invalid:
   - {expect: deny, base: jax, set: {Worker.pod.resources.limits: {nvidia.com/gpu: 1}}, says: move it to a container}
-  - {expect: deny, base: jax, set: {Worker.pod.resources.requests: {ephemeral-storage: 1Gi}}}
-  - {expect: deny, base: jax, set: {Worker.pod.resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}
+  - {expect: warn, base: jax, set: {Worker.pod.resources.requests: {ephemeral-storage: 1Gi}}}
+  - {expect: warn, base: jax, set: {Worker.pod.resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}
   - {expect: deny, base: jax, set: {Worker.pod.resources.limits: {memory: 4GB}}}
   - {expect: quiet, base: jax, set: {Worker.pod.resources: {requests: {cpu: 1}, limits: {cpu: 2, memory: 1Gi}}}}
+  - {expect: warn, base: jax, set: {Worker.pod.resources.limits: *gpu, Worker.main.resources.limits: *gpu}}
 file-mode-invalid:
   - expect: deny
     base: jax
@@ -184,3 +197,6 @@ affinity-invalid:
   - {expect: quiet, base: jax, set: {*apart : [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {a: b}}}]}}
   - {expect: deny, base: jax, set: {Worker.pod.topologySpreadConstraints: [{maxSkew: 0, topologyKey: a, whenUnsatisfiable: DoNotSchedule}]}}
   - {expect: quiet, base: jax, set: {Worker.pod.topologySpreadConstraints: [{maxSkew: 1, topologyKey: a, whenUnsatisfiable: DoNotSchedule}]}}
+pod-value-unknown:
+  - {expect: warn, base: tf, set: {Worker.pod.volumes: [{name: a, emptyDir: {medium: memory}}]}, fixed: {Worker.pod.volumes: [{name: a, emptyDir: {medium: Memory}}]}, safe: false}
+  - {expect: warn, base: tf, set: {Worker.pod.securityContext.supplementalGroupsPolicy: Strikt}}

@@ -24,6 +24,7 @@ trainer-step-missing:
     says: move it
     fixed: {node.template.spec.template.metadata: {labels: {}}}
   - {expect: quiet, base: mpi-runtime}
+  - {expect: quiet, base: torch-runtime, set: {node.template.metadata.labels: {trainer.kubeflow.org/trainjob-ancestor-step: Trainer}}}
 step-label-unknown:
   - {expect: warn, base: torch-runtime, set: {node.template.metadata.labels: {trainer.kubeflow.org/trainjob-ancestor-step: train}}, says: '"trainer"?', fixed: {}}
   - {expect: quiet, base: torch-runtime}
@@ -33,7 +34,8 @@ trainer-step-twice:
   - {expect: quiet, base: torch-runtime}
 num-nodes:
   - {expect: warn, base: trainjob, set: {spec.trainer.numNodes: 0}}
-  - {expect: deny, base: torch-runtime, set: {spec.mlPolicy.numNodes: -1}}
+  - {expect: warn, base: torch-runtime, set: {spec.mlPolicy.numNodes: -1}}
+  - {expect: deny, base: trainjob, set: {spec.trainer.numNodes: -1}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.numNodes: 2147483647}}
 env-injection-target:
   - {expect: deny, base: torch-runtime, set: {spec.mlPolicy.torch.envInjection: &inject {targets: [{jobName: node, containerNames: [wait]}]}}}
@@ -114,3 +116,7 @@ torchtune-unsupported:
 torchtune-managed-setting:
   - {expect: warn, base: trainjob, set: {spec.trainer: {<<: *tune, args: [output_dir=/tmp]}}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.args: [output_dir=/tmp]}}
+runtime-jobset-ttl:
+  - {expect: warn, base: torch-runtime, set: {spec.template.spec.ttlSecondsAfterFinished: 60}, fixed: {}, safe: false}
+  - {expect: warn, base: trainjob, runtimeSet: {spec.template.spec.ttlSecondsAfterFinished: 0}}
+  - {expect: quiet, base: jobset, set: {spec.ttlSecondsAfterFinished: 60}}

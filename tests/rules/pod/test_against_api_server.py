@@ -13,7 +13,7 @@ _EXAMPLES = yaml.safe_load((DATA / "rule_examples" / "pod.yaml").read_text())
     "example",
     [pytest.param(e, id=rule) for rule, examples in _EXAMPLES.items() for e in examples if e["base"] == "jax"],
 )
-def test_the_api_server_refuses_exactly_the_denied_pods(cluster, namespace, example):
+def test_the_api_server_refuses_exactly_the_reported_pods(cluster, namespace, example):
     template = make("jax", example["set"])["spec"]["jaxReplicaSpecs"]["Worker"]["template"]
     pod = template | {"metadata": template.get("metadata", {}) | {"name": "demo"}}
     if account := pod["spec"].get("serviceAccountName"):
@@ -24,4 +24,4 @@ def test_the_api_server_refuses_exactly_the_denied_pods(cluster, namespace, exam
         assert answer.status_code == (422 if example["expect"] == "deny" else 201), answer.text
         return
     answer = cluster.admin.post(f"/api/v1/namespaces/{namespace}/pods", json=pod, params={"dryRun": "All"})
-    assert answer.status_code in ((400, 422) if example["expect"] == "deny" else (201,)), answer.text
+    assert answer.status_code in ((201,) if example["expect"] == "quiet" else (400, 422)), answer.text

@@ -79,11 +79,20 @@ def _overridden(job: Job, role: Role, own: list[tuple[Container, int, EnvVar]]) 
     first, last = (Replica(job, role, number).environment() for number in (0, max(role.count - 1, 0)))
     for container, i, entry in own:
         name = entry.name
-        if name in first and not entry.value == first[name] == last.get(name):
+        if name in first and not (_is_same(entry, first[name]) and _is_same(entry, last.get(name))):
             port = job.kind.port if name.endswith("_PORT") else None
             fix = f'name a port "{port[0]}" instead' if port else "remove it"
+            fix = "set spec.nprocPerNode instead" if name == "PET_NPROC_PER_NODE" else fix
             message = f"the controller overrides {name}, so this value is lost; {fix}"
             yield Problem(role.container_at(container, "env", i), message)
+
+
+def _is_same(entry: EnvVar, value: object) -> bool:
+    # torchrun reads a number of nodes N as the range N:N.
+    is_range = entry.name == "PET_NNODES" and (
+        value == f"{entry.value}:{entry.value}" or entry.value == f"{value}:{value}"
+    )
+    return is_range or entry.value == value
 
 
 @rule("host-list-too-large", DENY, *JOBS)

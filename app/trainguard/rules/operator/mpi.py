@@ -6,14 +6,14 @@ from trainguard.findings import Problem, at
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import CURRENT_JOBS, MPI_JOB_V1, MPI_JOB_V2, WORKER
 from trainguard.rules.registry import DENY, WARN, Symptom, rule
-from trainguard.rules.wording import unknown_value
+from trainguard.rules.wording import misread_value, unknown_value
 from trainguard.text import quote, suggest
 
 _IMPLEMENTATIONS = ("OpenMPI", "Intel", "MPICH")
 _CREATION_POLICIES = ("AtStartup", "WaitForWorkersReady")
 
 
-@rule("mpi-worker-replicas", DENY, MPI_JOB_V2)
+@rule("mpi-worker-replicas", DENY, MPI_JOB_V2, supersedes=("zero-replicas",))
 def mpi_worker_replicas(job: Job) -> Iterator[Problem]:
     """An MPIJob v2beta1 has a Worker whose count is zero or omitted, which means zero.
 
@@ -46,7 +46,8 @@ def mpi_no_workers(job: Job) -> Iterator[Problem]:
 def mpi_setting_invalid(job: Job) -> Iterator[Problem]:
     """`slotsPerWorker` is negative, or `mpiImplementation` or `launcherCreationPolicy` is unknown.
 
-    The controller refuses the first two. An unknown creation policy acts as WaitForWorkersReady.
+    The controller refuses the first two. An unknown creation policy acts as WaitForWorkersReady, so a
+    misspelling of that one only warns.
 
     Fix: Correct the value.
     """
@@ -58,7 +59,9 @@ def mpi_setting_invalid(job: Job) -> Iterator[Problem]:
         yield unknown_value(at("spec", "mpiImplementation"), name, _IMPLEMENTATIONS, "the job is refused")
     if (policy := spec.launcher_creation_policy) and policy not in _CREATION_POLICIES:
         place = at("spec", "launcherCreationPolicy")
-        yield unknown_value(place, policy, _CREATION_POLICIES, "the launcher waits for ready workers")
+        yield misread_value(
+            place, policy, _CREATION_POLICIES, "WaitForWorkersReady", "the launcher waits for ready workers"
+        )
 
 
 @rule("mpi-main-container", DENY, MPI_JOB_V1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trainguard.context import Context
-from trainguard.edits import Edit, move
+from trainguard.edits import Edit, FieldPath, move
 from trainguard.findings import Problem
 from trainguard.kube.names import has_label_characters
 from trainguard.resources.jobs import Job, Role, zero_roles
@@ -13,7 +13,7 @@ from trainguard.rules.wording import misspelling_of, repeats
 from trainguard.text import listing, plain, quote, suggest
 
 
-@rule("role-unknown", DENY, *JOBS)
+@rule("role-unknown", DENY, *JOBS, supersedes=("role-missing", "job-never-ends"))
 def role_unknown(job: Job) -> Iterator[Problem]:
     """A role's name is not one that the kind has.
 
@@ -27,7 +27,16 @@ def role_unknown(job: Job) -> Iterator[Problem]:
             runs = job.kind.unknown_roles_run
             result = "its pods start, but cannot end the job" if runs else "it is refused or ignored"
             message = f"{job.kind.name} has no role {quote(role.key)}: {result}"
-            yield Problem(role.at(), f"{message}; {suggest(role.key, job.kind.roles)}", runs, _renaming(job, role))
+            # An MPIJob runs without the role that it ignores.
+            is_safe = not runs and (job.kind.container is not None or job.ending is None)
+            message += f"; {suggest(role.key, job.kind.roles)}"
+            yield Problem(role.at(), message, runs, _renaming(job, role), fix_is_safe=is_safe)
+
+
+def _where_misspelt(job: Job, *names: str) -> FieldPath:
+    """The role that was meant to be one of these. Without one, a place at which nothing is reported."""
+    meant = (role.path for role in job.roles if not role.is_known and misspelling_of(role.key, names))
+    return next(meant, (*job.roles_at().path, ""))
 
 
 def _renaming(job: Job, role: Role) -> tuple[Edit, ...]:
@@ -71,19 +80,20 @@ def role_missing(job: Job) -> Iterator[Problem]:
         return
     for name, consequence in job.required_roles.items():
         if name not in job.known_roles:
-            yield Problem(job.roles_at(), f"without a {name} role, {consequence}; add one", harm=harm)
+            message = f"without a {name} role, {consequence}; add one"
+            yield Problem(job.roles_at(), message, harm=harm, extent=_where_misspelt(job, name))
 
 
 @rule("job-never-ends", DENY, *(kind for kind in CURRENT_JOBS if kind.worker_quorum and kind.leaders))
 def job_never_ends(job: Job) -> Iterator[Problem]:
     """The job has no role whose success ends it.
 
-    Its pods run, and hold their resources, until someone deletes the job. This only warns for an MXJob that tunes,
-    and for a job with a deadline, which ends it as Failed.
+    Its pods run, and hold their resources, until someone deletes the job. This only warns for a job with a deadline,
+    which ends it as Failed. An MXJob that tunes has no such role to add, and is not judged.
 
     Fix: Add a role that can end the job, or correct a misspelt one.
     """
-    if job.roles and job.ending is None:
+    if job.roles and job.ending is None and not job.is_tuning:
         workers = "a single Worker" if job.kind.worker_quorum == "sole" else WORKER
         found, needed = listing([role.key for role in job.roles]), ", ".join(job.kind.leaders)
         has_deadline = job.run_policy.active_deadline_seconds is not None
@@ -91,7 +101,7 @@ def job_never_ends(job: Job) -> Iterator[Problem]:
         if has_deadline and job.clean_pod_policy in (None, "None"):
             result += " and its pods run on"
         message = f"none of {found} can end the job, so it {result}; it needs {needed} or {workers}"
-        yield Problem(job.roles_at(), message, only_warns=job.is_tuning or has_deadline)
+        yield Problem(job.roles_at(), message, has_deadline, extent=_where_misspelt(job, *job.kind.leaders, WORKER))
 
 
 @rule("two-chiefs", DENY, *jobs_where(lambda kind: kind.single_roles))
@@ -157,7 +167,7 @@ def _any_role_ends(job: Job) -> bool:
     return job.kind.worker_quorum == "sole" and job.ending is not None and job.ending.role.name == WORKER
 
 
-@rule("role-name-invalid", DENY, *jobs_where(lambda kind: kind.unknown_roles_run))
+@rule("role-name-invalid", DENY, *jobs_where(lambda kind: kind.unknown_roles_run), supersedes=("role-unknown",))
 def role_name_invalid(job: Job) -> Iterator[Problem]:
     """An extra role's name cannot be part of a pod's name.
 

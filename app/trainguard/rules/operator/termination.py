@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from trainguard.context import Context
 from trainguard.edits import move
 from trainguard.findings import Problem, at
-from trainguard.resources.jobs import DEFAULT_CHIEF, Job
-from trainguard.resources.kinds import CURRENT_JOBS, LEGACY_JOBS, WORKER, jobs_where
+from trainguard.resources.jobs import DEFAULT_CHIEF, Job, Role
+from trainguard.resources.kinds import CURRENT_JOBS, LEGACY_JOBS, MPI_JOB_V1, WORKER, jobs_where
 from trainguard.rules.registry import DENY, IGNORE, WARN, rule
-from trainguard.rules.wording import unknown_value
+from trainguard.rules.wording import misread_value, misspelling_of, unknown_value
 from trainguard.text import listing, plain, quote
 
 _WITH_SUCCESS_POLICY = jobs_where(lambda kind: "successPolicy" in kind.spec_fields)
@@ -41,15 +41,19 @@ def termination_chief(job: Job) -> Iterator[Problem]:
 def clean_pod_policy_unknown(job: Job) -> Iterator[Problem]:
     """`cleanPodPolicy` is not None, Running or All.
 
-    An unknown value acts as All, which deletes finished pods and their logs. MPIJob v2beta1 refuses it.
+    An unknown value acts as All, which deletes finished pods and their logs, so a misspelt All only warns. MPIJob
+    v2beta1 refuses it.
 
     Fix: Use one of the three, in that letter case.
     """
     value = job.clean_pod_policy
     if value is not None and value not in _CLEAN_POD_POLICIES:
         parent = ("spec",) if job.run_policy.clean_pod_policy is None else ("spec", "runPolicy")
-        result = "the job never starts" if job.kind.checks_run_policy else "all pods and their logs are deleted"
-        yield unknown_value(at(*parent, "cleanPodPolicy"), value, _CLEAN_POD_POLICIES, result)
+        place = at(*parent, "cleanPodPolicy")
+        if job.kind.checks_run_policy:
+            yield unknown_value(place, value, _CLEAN_POD_POLICIES, "the job never starts")
+        else:
+            yield misread_value(place, value, _CLEAN_POD_POLICIES, "All", "all pods and their logs are deleted")
 
 
 @rule("clean-pod-policy-twice", WARN, *jobs_where(lambda kind: "cleanPodPolicy" in kind.spec_fields))
@@ -70,12 +74,15 @@ def clean_pod_policy_twice(job: Job) -> Iterator[Problem]:
 def success_policy_unknown(job: Job) -> Iterator[Problem]:
     """`successPolicy` is neither empty nor AllWorkers.
 
-    An unknown value acts as the default, so the job ends with Worker 0 while the others still train.
+    An unknown value acts as the default, so the job ends with Worker 0 while the others still train. Any but a
+    misspelt AllWorkers may mean just that, and only warns.
 
     Fix: Write AllWorkers, or remove the field.
     """
     if (value := job.spec.success_policy) not in ("", "AllWorkers"):
-        yield unknown_value(at("spec", "successPolicy"), value, ["AllWorkers"], "it is ignored")
+        problem = unknown_value(at("spec", "successPolicy"), value, ["AllWorkers"], "it is ignored")
+        means_all = value.lower().startswith("all") or misspelling_of(value, ["AllWorkers"])
+        yield problem._replace(only_warns=not means_all, fix_is_safe=False)
 
 
 @rule("success-policy-ignored", WARN, *_WITH_SUCCESS_POLICY)
@@ -172,17 +179,46 @@ def restart_policy_always(job: Job) -> Iterator[Problem]:
 def restart_policy_in_template(job: Job) -> Iterator[Problem]:
     """`restartPolicy` is set only in the pod template, and differs from the role's default.
 
-    The role's default overwrites it.
+    The role's default overwrites it. MPI workers only serve their launcher, and are not judged.
 
-    Fix: Move it up to the role, beside `replicas`.
+    Fix: Move it up to the role, beside `replicas`, or remove it. OnFailure also needs `runPolicy.backoffLimit`.
     """
     for role in job.roles:
         written = role.pod.restart_policy
-        if written and written != role.restart_policy and not role.written.restart_policy:
+        if written in ("", role.restart_policy) or role.written.restart_policy:
+            continue
+        if role.name != WORKER or WORKER not in job.kind.never_exit:
+            place, advice = role.spec_at("restartPolicy"), _instead_of_moving(job, role, written)
+            fix = () if advice else (move(place.path, role.at("restartPolicy").path),)
             message = f"{plain(written)} is overwritten by the role's default, {role.restart_policy}"
-            place = role.spec_at("restartPolicy")
-            fix = (move(place.path, role.at("restartPolicy").path),) if written in job.kind.restart_policies else ()
-            yield Problem(place, f"{message}; move it up beside replicas", fix=fix)
+            yield Problem(place, f"{message}; {advice or 'move it up beside replicas'}", fix=fix)
+
+
+def _instead_of_moving(job: Job, role: Role, policy: str) -> str | None:
+    """The advice where moving it up would by itself do harm. That is the same for all roles that train."""
+    if policy not in job.kind.restart_policies or (policy == "Always" and role.name not in job.kind.never_exit):
+        return "remove it"
+    if policy == "Never":
+        voids_limit = job.run_policy.backoff_limit and not role.made_by_batch_job
+        return "move it up and drop backoffLimit, or remove it" if voids_limit else None
+    return None if _bounds_retries(job) else "move it up and set backoffLimit, or remove it"
+
+
+def _bounds_retries(job: Job) -> bool:
+    return job.run_policy.backoff_limit is not None or job.run_policy.active_deadline_seconds is not None
+
+
+@rule("exit-code-not-retried", WARN, MPI_JOB_V1, supersedes=("backoff-limit-ignored",))
+def exit_code_not_retried(job: Job) -> Iterator[Problem]:
+    """The launcher of an MPIJob v1 has `restartPolicy: ExitCode`.
+
+    Its controller never replaces a failed launcher, whatever the exit code, so nothing is retried.
+
+    Fix: Use OnFailure, and set `runPolicy.backoffLimit`.
+    """
+    if job.ending and job.ending.role.restart_policy == "ExitCode":
+        message = "MPIJob v1 never restarts its launcher under ExitCode; use OnFailure with a backoffLimit"
+        yield Problem(job.ending.role.at("restartPolicy"), message)
 
 
 @rule("backoff-limit-ignored", WARN, *_RETRIED_BY_OPERATOR)
@@ -201,7 +237,7 @@ def backoff_limit_ignored(job: Job) -> Iterator[Problem]:
             yield Problem(place, message)
         elif "ExitCode" in policies:
             message = f"{limit} is not enforced under restartPolicy ExitCode; use OnFailure, or set a deadline"
-            yield Problem(place, message)
+            yield Problem(place, message, extent=())
 
 
 @rule("retries-unbounded", IGNORE, *_RETRIED_BY_OPERATOR)
@@ -213,7 +249,7 @@ def retries_unbounded(job: Job) -> Iterator[Problem]:
 
     Fix: Set `runPolicy.backoffLimit` or `runPolicy.activeDeadlineSeconds`.
     """
-    if job.run_policy.backoff_limit is None and job.run_policy.active_deadline_seconds is None:
+    if not _bounds_retries(job):
         for role in job.roles:
             if role.restart_policy == "OnFailure":
                 message = "OnFailure retries for ever; set runPolicy.backoffLimit or activeDeadlineSeconds"

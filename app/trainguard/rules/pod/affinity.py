@@ -15,7 +15,7 @@ from trainguard.kube.affinity import (
     Requirement,
 )
 from trainguard.kube.names import is_qualified_name
-from trainguard.rules.registry import DENY, WORKLOADS, rule
+from trainguard.rules.pod.refusals import refusal_rule
 from trainguard.rules.wording import unknown_value
 from trainguard.text import quote
 from trainguard.workloads.base import PodSet
@@ -27,7 +27,7 @@ _SPREAD_ACTIONS = ("DoNotSchedule", "ScheduleAnyway")
 _REFUSED = "the pod is refused"
 
 
-@rule("affinity-invalid", DENY, *WORKLOADS, node=PodSet, supersedes=("no-node-fits",))
+@refusal_rule("affinity-invalid", node=PodSet, supersedes=("no-node-fits",))
 def affinity_invalid(pods: PodSet) -> Iterator[Problem]:
     """An affinity or spread constraint has an unknown operator, the wrong number of values, a weight outside 1 to
     100, or no `topologyKey`.

@@ -4,22 +4,34 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Problem
+from trainguard.kube.images import repository
 from trainguard.kube.names import DNS_LABEL_FIX, is_dns_label
 from trainguard.kube.pods import Container
 from trainguard.resources.jobs import Job, Role, returned_roles
-from trainguard.resources.jobsets import ReplicatedJob
-from trainguard.resources.kinds import JOBS, JOBSET, RUNTIMES
+from trainguard.resources.jobsets import JobSet, ReplicatedJob
+from trainguard.resources.kinds import CURRENT_JOBS, JOBS, JOBSET, RUNTIMES
 from trainguard.resources.replicas import Replicas, Replicated
 from trainguard.resources.runtimes import TRAINER, RuntimeStep
-from trainguard.rules.registry import DENY, WARN, WORKLOADS, Symptom, rule
+from trainguard.rules.pod.refusals import refusal_rule
+from trainguard.rules.registry import DENY, JOBSETS, WARN, WORKLOADS, Symptom, rule
 from trainguard.rules.wording import case_fix, repeats, unknown_value
-from trainguard.text import listing, quote
+from trainguard.text import listing, masked, quote
 from trainguard.workloads.base import PodSet
 from trainguard.workloads.training_operator import INIT_PYTORCH
 
+# A template may hold a part of such a sidecar, which its injector completes.
+_INJECTED = ("istio-", "linkerd-", "vault-agent", "daprd", "gke-gcsfuse-")
+_SERVER = re.compile(
+    r"tensorboard|jupyter|code-server|nginx|envoy|redis|memcached|etcd|fluent-?bit|fluentd|filebeat|promtail|otelcol"
+    r"|opentelemetry-collector|(?:dcgm|node)-exporter|(?:sql|oauth2?|rbac)-proxy|http\.server|tail -[fF]|sleep inf"
+)
+# A sidecar that has any of these may end when the training does.
+_WATCHES = re.compile(r"(?<![&>])&(?![&>])|\b(?:timeout|while|until|kill|pkill|exit|wait)\b|--pid|quitquitquit")
 _PULL_POLICIES = ("Always", "IfNotPresent", "Never")
 # An address, a protocol and a number.
 _HostPort = tuple[str, str, int]
@@ -62,10 +74,19 @@ def required_container(workload: Replicated, context: Context[Replicated]) -> It
                 "its Job is refused" if isinstance(pods, ReplicatedJob) else "the controller crashes or does nothing"
             )
             fault = f"the pod template needs {wanted} and has none, so {result}"
-        is_renamable = len(names) == 1 and all(container.name != required for container in pods.containers)
-        fix = (Edit(pods.container_at(names[0], "name").path, required),) if is_renamable else ()
+        fix = (Edit(pods.container_at(names[0], "name").path, required),) if _is_renamable(pods) else ()
         message = f"{fault}; {'rename it' if names else 'add one'}"
         yield Problem(pods.spec_at("containers"), message, fix=fix, harm=0 if names else 1)
+
+
+def _is_renamable(pods: Replicas) -> bool:
+    """Whether there is one candidate, and nothing else in its role or step names it."""
+    if len(pods.pod.containers) != 1 or any(c.name == pods.required_container for c in pods.containers):
+        return False
+    name, annotations = pods.containers[0].name, pods.template.metadata.annotations or {}
+    written = pods.written if isinstance(pods, ReplicatedJob) else pods.template
+    is_in_a_field = b'"containerName":' + msgspec.json.encode(name) in msgspec.json.encode(written)
+    return not is_in_a_field and name not in re.findall(r"[\w-]+", " ".join((*annotations, *annotations.values())))
 
 
 def _was_removed(pods: Replicas, job: Replicated, old: Replicated | None) -> bool:
@@ -77,7 +98,7 @@ def _has_default_template(workload: Replicated, pods: Replicas) -> bool:
     return is_omitted and isinstance(workload, Job) and pods.name in workload.kind.template_optional
 
 
-@rule("container-name-invalid", DENY, *WORKLOADS, node=PodSet)
+@refusal_rule("container-name-invalid", node=PodSet)
 def container_name_invalid(pods: PodSet) -> Iterator[Problem]:
     """A container's name is no DNS label, or is used twice in the pod.
 
@@ -104,11 +125,12 @@ def container_name_invalid(pods: PodSet) -> Iterator[Problem]:
         seen.add(name)
 
 
-@rule("image-missing", DENY, *WORKLOADS, node=Container)
-def image_missing(pods: PodSet, container: Container) -> Iterator[Problem]:
+@refusal_rule("image-missing", node=Container)
+def image_missing(pods: PodSet, container: Container, context: Context[Any]) -> Iterator[Problem]:
     """A container has no image, or has white space around it.
 
-    Every pod is refused. A runtime may leave the image of `node` to its TrainJobs.
+    Every pod is refused. A runtime may leave the image of `node` to its TrainJobs. A sidecar that its injector may
+    complete, such as `istio-proxy`, only warns, unless a batch Job's template holds it.
 
     Fix: Set `image`.
     """
@@ -119,7 +141,9 @@ def image_missing(pods: PodSet, container: Container) -> Iterator[Problem]:
         yield Problem(place, message, fix=(Edit(place.path, image.strip()),) if image.strip() else ())
     elif not image and not pods.may_be_overridden(container):
         message = f"container {quote(container.name)} has no image, so the pod is refused; set one"
-        yield Problem(pods.container_at(container, "image"), message)
+        may_run = container.name.startswith(_INJECTED) and not pods.made_by_batch_job
+        if not (may_run and context.is_settled(pods)):
+            yield Problem(pods.container_at(container, "image"), message, only_warns=may_run)
 
 
 @rule("image-invalid", WARN, *WORKLOADS, node=Container, symptom=Symptom.PODS_PENDING)
@@ -132,7 +156,9 @@ def image_invalid(pods: PodSet, container: Container, context: Context[Any]) -> 
     """
     image = container.image.strip()
     if image and not _is_image(image) and not _is_rewritten(pods, container, context):
-        message = f"{quote(image)} is no image reference, so it cannot be pulled; use lower-case-path:tag"
+        advice = "fill in its placeholder" if "<" in image else "use lower-case-path:tag"
+        advice = "move its login to imagePullSecrets" if masked(image) != image else advice
+        message = f"{quote(image)} is no image reference, so it cannot be pulled; {advice}"
         yield Problem(pods.container_at(container, "image"), message)
 
 
@@ -144,7 +170,7 @@ def _pullable(context: Context[Any]) -> set[tuple[PodSet, str]]:
     return {(pods, c.name) for pods, pod in context.pods.items() for c in pod.containers if _is_image(c.image.strip())}
 
 
-@rule("pull-policy-unknown", DENY, *WORKLOADS, node=Container)
+@refusal_rule("pull-policy-unknown", node=Container)
 def pull_policy_unknown(pods: PodSet, container: Container) -> Iterator[Problem]:
     """`imagePullPolicy` has an unknown value.
 
@@ -157,7 +183,7 @@ def pull_policy_unknown(pods: PodSet, container: Container) -> Iterator[Problem]
         yield unknown_value(place, policy, _PULL_POLICIES, "the pod is refused")
 
 
-@rule("env-invalid", DENY, *WORKLOADS, node=Container)
+@refusal_rule("env-invalid", node=Container)
 def env_invalid(pods: PodSet, container: Container) -> Iterator[Problem]:
     """A variable has no name, has `=` in its name, or has both `value` and `valueFrom`.
 
@@ -175,7 +201,7 @@ def env_invalid(pods: PodSet, container: Container) -> Iterator[Problem]:
             yield Problem(pods.container_at(container, "env", i), message)
 
 
-@rule("port-invalid", DENY, *WORKLOADS, node=PodSet)
+@refusal_rule("port-invalid", node=PodSet)
 def port_invalid(pods: PodSet) -> Iterator[Problem]:
     """A container port has a bad number, name or protocol, or repeats a name or a `hostPort`.
 
@@ -186,7 +212,7 @@ def port_invalid(pods: PodSet) -> Iterator[Problem]:
     # Regular containers run together. Each init container is checked on its own.
     shared: set[_HostPort] = set()
     for position, container in enumerate(pods.containers):
-        if container.ports:
+        if pods.written.containers[position].ports:
             is_regular = position < len(pods.pod.containers)
             yield from _port_faults(pods, container, is_regular, shared if is_regular else set())
 
@@ -220,7 +246,7 @@ def _port_faults(pods: PodSet, container: Container, is_regular: bool, taken: se
         yield Problem(pods.container_at(container, "ports", i), f"{fault}, so the pod is refused; {fix}", fix=edits)
 
 
-@rule("probe-invalid", DENY, *WORKLOADS, node=Container)
+@refusal_rule("probe-invalid", node=Container)
 def probe_invalid(pods: PodSet, container: Container) -> Iterator[Problem]:
     """A probe has no handler, or several.
 
@@ -236,3 +262,57 @@ def probe_invalid(pods: PodSet, container: Container) -> Iterator[Problem]:
         if probe is not None and sum(probe.get(handler) is not None for handler in _HANDLERS) != 1:
             message = f"the pod is refused unless {name} has one handler; set exec, httpGet, tcpSocket or grpc"
             yield Problem(pods.container_at(container, name), message)
+
+
+@rule("sidecar-never-exits", WARN, *CURRENT_JOBS, *JOBSETS)
+def sidecar_never_exits(workload: Replicated) -> Iterator[Problem]:
+    """A server, such as TensorBoard or a log shipper, is a regular container beside the training.
+
+    A pod ends only when all its containers do. So the job never succeeds, or its pods keep their GPUs afterwards. A
+    server is known by its image or command, or else by a port or a probe. One that watches for the end is not judged.
+
+    Fix: Move it to `initContainers`, with `restartPolicy: Always`. That needs training-operator 1.8 or later.
+    """
+    for pods in workload.templates:
+        if (
+            len(pods.pod.containers) < 2
+            or pods.pod.share_process_namespace
+            or not (result := _if_it_stays(workload, pods))
+        ):
+            continue
+        main = pods.main if pods.main_name else next((c for c in pods.pod.containers if not _is_known_server(c)), None)
+        if main is None or re.search("quitquitquit|shutdown", " ".join(main.command + main.args)):
+            continue
+        for container in pods.pod.containers:
+            serves = container.ports or container.liveness_probe or container.readiness_probe
+            if container is main or _WATCHES.search(" ".join(container.command + container.args)):
+                continue
+            # The port of one with GPUs may be that of more training.
+            if _is_known_server(container) or (serves and not container.resources.gpus):
+                message = f"the sidecar {quote(container.name)} never exits, so {result}"
+                yield Problem(
+                    pods.container_at(container), f"{message}; make it an init container with restartPolicy: Always"
+                )
+
+
+def _is_known_server(container: Container) -> bool:
+    words = " ".join(container.command + container.args)
+    # A command of its own may use the image only for its tools.
+    return bool(_SERVER.search(words if container.command else f"{repository(container.image)} {words}"))
+
+
+def _if_it_stays(workload: Replicated, pods: Replicas) -> str | None:
+    """What comes of a pod that never ends, if anything."""
+    if isinstance(workload, JobSet):
+        policy = workload.jobset_spec.success_policy
+        is_awaited = pods.name in (policy.target_replicated_jobs or (pods.name,))
+        return (
+            "its Job never completes" if is_awaited and (policy.operator != "Any" or len(workload.steps) == 1) else None
+        )
+    assert isinstance(workload, Job)
+    if workload.ending and workload.ending.role is pods:
+        return "the job never succeeds"
+    is_cleaned = (
+        workload.clean_pod_policy in ("Running", "All") or workload.run_policy.ttl_seconds_after_finished is not None
+    )
+    return None if is_cleaned or pods.name in workload.kind.never_exit else "these pods outlive the job"

@@ -12,6 +12,8 @@ from trainguard.kube.views import View, attributes
 from trainguard.resources.jobsets import ReplicatedJob
 from trainguard.resources.kinds import JOBSET
 from trainguard.resources.schema import Shape, shape_at
+from trainguard.rules.pod.refusals import may_not_reach_a_pod, refusal_rule
+from trainguard.rules.pod.volumes import mounted_volumes
 from trainguard.rules.registry import DENY, WORKLOADS, rule
 from trainguard.rules.spelling import is_placeholder, near
 from trainguard.rules.wording import case_fix, unknown_value
@@ -21,10 +23,12 @@ from trainguard.workloads.base import PodSet
 _DNS_POLICIES = ("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None")
 # Lt and Gt are behind a feature gate.
 _OPERATORS = ("Equal", "Exists", "Lt", "Gt")
+# Some supported release of Kubernetes has these behind a closed gate, or some supported CRD prunes them.
+_NEWER_FIELDS = frozenset(("appArmorProfile", "clusterTrustBundle", "image", "procMount", "supplementalGroupsPolicy"))
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
-@rule("label-invalid", DENY, *WORKLOADS, node=PodSet)
+@refusal_rule("label-invalid", node=PodSet)
 def label_invalid(pods: PodSet) -> Iterator[Problem]:
     """A pod template has a label, node selector or annotation key of an invalid form.
 
@@ -37,18 +41,20 @@ def label_invalid(pods: PodSet) -> Iterator[Problem]:
         if not is_qualified_name(key) or not is_label_value(value):
             section = ("metadata", "labels") if metadata.labels.get(key) == value else ("spec", "nodeSelector")
             message = f"{quote(key)}: {quote(value)} is not a valid label, so the pod is refused; {LABEL_FIX}"
-            yield Problem(pods.template_at(*section, key), message)
+            # The controller overwrites the labels that are its own.
+            if "labels" not in section or key not in pods.identity().labels:
+                yield Problem(pods.template_at(*section, key), message)
     for key in metadata.annotations or ():
         if not is_qualified_name(key.lower()):
             message = f"{quote(key)} is not a valid annotation key, so the pod is refused; {LABEL_FIX}"
             yield Problem(pods.template_at("metadata", "annotations", key), message)
 
 
-@rule("pod-setting-invalid", DENY, *WORKLOADS, node=PodSet)
+@refusal_rule("pod-setting-invalid", node=PodSet)
 def pod_setting_invalid(pods: PodSet) -> Iterator[Problem]:
     """`dnsPolicy` has an unknown value, or `serviceAccountName` is no valid name.
 
-    Every pod is refused.
+    Every pod is refused. An MPIJob v1 launcher's account only warns, since training-operator 1.7 replaces it.
 
     Fix: Correct the value.
     """
@@ -56,10 +62,10 @@ def pod_setting_invalid(pods: PodSet) -> Iterator[Problem]:
         yield unknown_value(pods.spec_at("dnsPolicy"), policy, _DNS_POLICIES, "the pod is refused")
     if (account := pods.pod.service_account_name) and not is_dns_subdomain(account):
         message = f"{quote(account)} cannot name a ServiceAccount, so the pod is refused; correct it"
-        yield Problem(pods.spec_at("serviceAccountName"), message)
+        yield Problem(pods.spec_at("serviceAccountName"), message, only_warns=pods.makes_own_account)
 
 
-@rule("toleration-invalid", DENY, *WORKLOADS, node=PodSet)
+@refusal_rule("toleration-invalid", node=PodSet)
 def toleration_invalid(pods: PodSet) -> Iterator[Problem]:
     """A toleration has an unknown operator or effect, or parts that do not go together.
 
@@ -95,17 +101,33 @@ def pod_value_unknown(pods: PodSet) -> Iterator[Problem]:
     """A field of a pod or Job template has a value that Kubernetes does not know, such as `medium: memory`.
 
     The CRD takes any text, so the job is stored and its pods never start. A value that is near no known one is a
-    warning, since a newer Kubernetes may have it.
+    warning, since a newer Kubernetes may have it. So is a field that an older Kubernetes or CRD drops, and the
+    `medium` of a volume that nothing mounts.
 
     Fix: Use a value that the message names. They are case-sensitive.
     """
     job, template = _limited_fields()
-    unknown = [(pods.template_at(*path), *rest) for path, rest in _unknown_values(pods.template, template, ())]
+    unknown = [
+        (pods.template_at(*path), value, known) for path, value, known in _unknown_values(pods.template, template)
+    ]
     if isinstance(step := pods.written, ReplicatedJob):
-        unknown += [(step.job_at(*path), *rest) for path, rest in _unknown_values(step.written.template.spec, job, ())]
+        unknown += [
+            (step.job_at(*path), value, known)
+            for path, value, known in _unknown_values(step.written.template.spec, job)
+        ]
     for place, value, known in unknown:
         meant = near(value, known).words
-        yield unknown_value(place, value, meant or known, "no pod starts")._replace(only_warns=not meant)
+        problem = unknown_value(place, value, meant or known, "no pod starts")
+        may_run = not meant or _may_go_unread(pods, place.path) or may_not_reach_a_pod(pods, problem)
+        yield problem._replace(only_warns=may_run)
+
+
+def _may_go_unread(pods: PodSet, path: FieldPath) -> bool:
+    match path:
+        case (*_, "volumes", int(position), "emptyDir", "medium"):
+            # Only the kubelet reads it, as it mounts the volume.
+            return pods.pod.volumes[position].name not in mounted_volumes(pods.containers)
+    return not _NEWER_FIELDS.isdisjoint(path)
 
 
 class _Limited(NamedTuple):
@@ -128,23 +150,21 @@ def _limited_fields() -> tuple[_Limited, _Limited]:
     return job, job.parts.pop("template")
 
 
-def _unknown_values(
-    value: Any, field: _Limited, path: FieldPath
-) -> Iterator[tuple[FieldPath, tuple[str, tuple[str, ...]]]]:
-    if isinstance(value, str):
-        # The medium HugePages may name a size.
-        if (
-            field.values
-            and value not in field.values
-            and not value.startswith("HugePages-")
-            and not is_placeholder(value)
-        ):
-            yield path, (value, field.values)
-    elif isinstance(value, tuple | list):
-        for position, item in enumerate(value if 0 in field.parts else ()):
-            yield from _unknown_values(item, field.parts[0], (*path, position))
-    elif isinstance(value, View | dict):
-        names = attributes(type(value)) if isinstance(value, View) else {}
+def _unknown_values(value: Any, field: _Limited, path: FieldPath = ()) -> list[tuple[FieldPath, str, tuple[str, ...]]]:
+    unknown = []
+    if isinstance(value, View):
+        names = attributes(type(value))
         for key, part in field.parts.items():
-            if inside := value.get(key) if isinstance(value, dict) else getattr(value, names.get(key, ""), None):
-                yield from _unknown_values(inside, part, (*path, key))
+            if key in names and (inside := getattr(value, names[key])):
+                unknown += _unknown_values(inside, part, (*path, key))
+    elif isinstance(value, dict):
+        for key, part in field.parts.items():
+            unknown += _unknown_values(value.get(key), part, (*path, key))
+    elif isinstance(value, (tuple, list)) and 0 in field.parts:
+        for position, item in enumerate(value):
+            unknown += _unknown_values(item, field.parts[0], (*path, position))
+    elif isinstance(value, str) and field.values and value not in ("", *field.values):
+        has_page_size = value.startswith("HugePages-")
+        if not (has_page_size or is_placeholder(value)):
+            unknown.append((path, value, field.values))
+    return unknown

@@ -1,6 +1,6 @@
 """Volumes and their mounts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import astuple
@@ -10,12 +10,17 @@ from trainguard.edits import Edit, FieldPath
 from trainguard.findings import Problem
 from trainguard.kube.names import DNS_LABEL_FIX, is_dns_label
 from trainguard.kube.pods import Container, Projection, Volume
-from trainguard.rules.registry import DENY, POD_MAKERS, WARN, WORKLOADS, Symptom, rule
-from trainguard.text import quote
+from trainguard.kube.quantities import amount
+from trainguard.rules.pod.refusals import refusal_rule
+from trainguard.rules.pod.resources import with_byte_unit
+from trainguard.rules.registry import POD_MAKERS, WARN, WORKLOADS, Symptom, rule
+from trainguard.text import plain, quote
 from trainguard.workloads.base import PodSet
 
+_DEFAULT_SHARED_MEMORY = 2**26
 
-@rule("volume-name-invalid", DENY, *WORKLOADS, node=PodSet)
+
+@refusal_rule("volume-name-invalid", node=PodSet)
 def volume_name_invalid(pods: PodSet) -> Iterator[Problem]:
     """A volume's name is no DNS label, is used twice, or is one that the MPIJob controller adds.
 
@@ -35,19 +40,21 @@ def volume_name_invalid(pods: PodSet) -> Iterator[Problem]:
         taken.add(volume.name)
 
 
-@rule("volume-source-invalid", DENY, *WORKLOADS, node=Volume)
+@refusal_rule("volume-source-invalid", node=Volume)
 def volume_source_invalid(pods: PodSet, i: int, volume: Volume) -> Iterator[Problem]:
     """A volume has several sources, or its source does not say what to mount.
 
     Every pod is refused. A TrainJob's patch merges into a volume of the same name, so it can add a second source,
-    or name what the runtime left open. A runtime that leaves a name open therefore only warns.
+    or name what the runtime left open. A runtime that leaves a name open therefore only warns. So does `image`
+    beside one other source, since a cluster without that feature drops it.
 
     Fix: Give it one complete source.
     """
     fields = astuple(volume)
-    if len(fields) - fields.count(None) > 2:  # its name, and one source
+    sources = len(fields) - fields.count(None) - 1
+    if sources > 1:
         message = f"the pod is refused, since volume {quote(volume.name)} has several sources; keep one"
-        yield Problem(pods.spec_at("volumes", i), message)
+        yield Problem(pods.spec_at("volumes", i), message, only_warns=sources == 2 and volume.image is not None)
     elif fault := _unnamed_source(volume):
         result = "each TrainJob must patch it" if pods.may_be_patched else "the pod is refused"
         message = f"{result}, since volume {quote(volume.name)} {fault}"
@@ -67,7 +74,7 @@ def _unnamed_source(volume: Volume) -> str | None:
     return None
 
 
-@rule("file-mode-invalid", DENY, *WORKLOADS, node=Volume)
+@refusal_rule("file-mode-invalid", node=Volume)
 def file_mode_invalid(pods: PodSet, i: int, volume: Volume) -> Iterator[Problem]:
     """A volume's `defaultMode` or `mode` is above 511, as when 644 is written for the octal 0644.
 
@@ -75,8 +82,6 @@ def file_mode_invalid(pods: PodSet, i: int, volume: Volume) -> Iterator[Problem]
 
     Fix: Write it with a leading zero in YAML, or in decimal: 420 for 0644.
     """
-    if not (volume.secret or volume.config_map or volume.downward_api or volume.projected):
-        return
     for path, mode in _file_modes(volume):
         if mode is None or 0 <= mode <= 0o777:
             continue
@@ -87,20 +92,22 @@ def file_mode_invalid(pods: PodSet, i: int, volume: Volume) -> Iterator[Problem]
         yield Problem(place, f"the mode {mode} is decimal and out of range, so the pod is refused; {advice}", fix=fix)
 
 
-def _file_modes(volume: Volume) -> Iterator[tuple[FieldPath, int | None]]:
-    holders: dict[FieldPath, Volume | Projection] = {(): volume}
-    if volume.projected:
-        yield ("projected", "defaultMode"), volume.projected.default_mode
-        holders |= {("projected", "sources", i): source for i, source in enumerate(volume.projected.sources)}
-    for path, holder in holders.items():
-        sources = {"secret": holder.secret, "configMap": holder.config_map, "downwardAPI": holder.downward_api}
-        for name, source in sources.items():
-            if source:
-                yield (*path, name, "defaultMode"), source.default_mode
-                yield from (((*path, name, "items", i, "mode"), item.mode) for i, item in enumerate(source.items))
+def _file_modes(holder: Volume | Projection, path: FieldPath = ()) -> Iterator[tuple[FieldPath, int | None]]:
+    for name, source in (
+        ("secret", holder.secret),
+        ("configMap", holder.config_map),
+        ("downwardAPI", holder.downward_api),
+    ):
+        if source:
+            yield (*path, name, "defaultMode"), source.default_mode
+            yield from (((*path, name, "items", i, "mode"), item.mode) for i, item in enumerate(source.items))
+    if isinstance(holder, Volume) and holder.projected:
+        yield ("projected", "defaultMode"), holder.projected.default_mode
+        for i, part in enumerate(holder.projected.sources):
+            yield from _file_modes(part, ("projected", "sources", i))
 
 
-@rule("mount-invalid", DENY, *WORKLOADS, node=Container)
+@refusal_rule("mount-invalid", node=Container)
 def mount_invalid(pods: PodSet, container: Container) -> Iterator[Problem]:
     """A mount has no path, has the path of another or of the controller's, or has a `subPath` that leaves its volume.
 
@@ -138,3 +145,54 @@ def mount_without_volume(pods: PodSet, context: Context[Any]) -> Iterator[Proble
             if mount.name not in volumes and not context.is_settled(pods):
                 message = f"there is no volume {quote(mount.name)}, so the pod is refused; add it to volumes"
                 yield Problem(pods.container_at(container, "volumeMounts", i), message)
+
+
+@rule("claim-never-mounted", WARN, *POD_MAKERS, node=PodSet)
+def claim_never_mounted(pods: PodSet, context: Context[Any]) -> Iterator[Problem]:
+    """A pod lists a PersistentVolumeClaim or an NFS share that no container of the job mounts.
+
+    Its data is not there, and what is meant for it goes to the container's own disk and is lost with the pod. A Pod
+    webhook may add the mount, which a rehearsal shows.
+
+    Fix: Add it to the container's `volumeMounts`, or remove the volume.
+    """
+    mounted = mounted_volumes(pods.containers)
+    for i, volume in enumerate(pods.written.pod.volumes):
+        is_stored = volume.persistent_volume_claim or volume.nfs
+        if is_stored and volume.name not in mounted and volume.name not in context.derived(_used_volumes):
+            message = f"no container mounts {quote(volume.name)}, so it is neither read nor written; add a volumeMount"
+            yield Problem(pods.spec_at("volumes", i), message)
+
+
+def _used_volumes(context: Context[Any]) -> set[str]:
+    used: set[str] = set()
+    for pods, pod in context.pods.items():
+        listed, mounted = {volume.name for volume in pods.pod.volumes}, mounted_volumes(pods.containers)
+        # A mount of no volume may be a misspelling of any, and a block device needs none.
+        is_unsure = mounted - listed or any(container.volume_devices for container in pods.containers)
+        used |= listed if is_unsure else mounted_volumes(pod.containers)
+    return used
+
+
+@rule("size-limit-too-small", WARN, *WORKLOADS, node=Volume)
+def size_limit_too_small(pods: PodSet, i: int, volume: Volume) -> Iterator[Problem]:
+    """An `emptyDir` has a `sizeLimit` in the wrong unit, or one at `/dev/shm` is no larger than the default 64 MiB.
+
+    Data loaders and NCCL fail for lack of shared memory, and a pod that fills another volume is evicted.
+
+    Fix: Write it like `8Gi`. A bare number is in bytes, and `m` is a thousandth of one.
+    """
+    written = volume.empty_dir.get("sizeLimit") if volume.empty_dir else None
+    if not isinstance(written, str | int) or not 0 < (amount(written) or 0) <= _DEFAULT_SHARED_MEMORY:
+        return
+    place = pods.spec_at("volumes", i, "emptyDir", "sizeLimit")
+    mounts = (mount for container in pods.containers for mount in container.volume_mounts)
+    if meant := with_byte_unit(written):
+        yield Problem(place, f"{plain(str(written))} is read as bytes, so nothing fits; did you mean {meant}?")
+    elif any((m.name, m.mount_path.rstrip("/")) == (volume.name, "/dev/shm") for m in mounts):
+        message = "this /dev/shm is no larger than the default 64 MiB, so data loaders and NCCL may fail; raise it"
+        yield Problem(place, message)
+
+
+def mounted_volumes(containers: Iterable[Container]) -> set[str]:
+    return {mount.name for container in containers for mount in container.volume_mounts}

@@ -50,7 +50,9 @@ def trainer_step_missing(runtime: Runtime) -> Iterator[Problem]:
     if runtime.trainer_step is None:
         message = "no job has the label trainjob-ancestor-step: trainer, so spec.trainer is ignored"
         place = runtime.jobset_at("replicatedJobs")
-        yield Problem(place, f"{message}; {trainer_label_fix(runtime)}", fix=_moving_label_up(runtime))
+        meant = (step for step in runtime.steps if misspelling_of(step.label or "", [TRAINER]))
+        extent = next((step.path for step in meant), (*place.path, TRAINER))
+        yield Problem(place, f"{message}; {trainer_label_fix(runtime)}", fix=_moving_label_up(runtime), extent=extent)
 
 
 def _moving_label_up(runtime: Runtime) -> tuple[Edit, ...]:
@@ -61,7 +63,7 @@ def _moving_label_up(runtime: Runtime) -> tuple[Edit, ...]:
     return (move(meant[0].template_at(*label).path, meant[0].at("template", *label).path),)
 
 
-@rule("step-label-unknown", WARN, *RUNTIMES)
+@rule("step-label-unknown", WARN, *RUNTIMES, supersedes=("trainer-step-missing",))
 def step_label_unknown(runtime: Runtime) -> Iterator[Problem]:
     """The step label has a value that Trainer does not know. It is case-sensitive.
 
@@ -97,7 +99,8 @@ def trainer_step_twice(runtime: Runtime) -> Iterator[Problem]:
 def num_nodes(subject: Runtime | TrainJob) -> Iterator[Problem]:
     """`numNodes` is below 1.
 
-    The Job is refused with a negative count. With 0 nothing trains, which only warns.
+    The Job is refused with a negative count. With 0 nothing trains, which only warns. So does a runtime's count, which
+    a TrainJob can replace.
 
     Fix: Set 1 or more. To hold a TrainJob back, use `suspend`.
     """
@@ -107,7 +110,8 @@ def num_nodes(subject: Runtime | TrainJob) -> Iterator[Problem]:
         policy = subject.spec.ml_policy
         nodes, place = policy.num_nodes if policy else None, at("spec", "mlPolicy", "numNodes")
     if nodes is not None and nodes < 1:
-        yield Problem(place, f"nothing trains on {nodes} nodes; set 1 or more", only_warns=nodes == 0)
+        may_run = nodes == 0 or isinstance(subject, Runtime)
+        yield Problem(place, f"nothing trains on {nodes} nodes; set 1 or more", only_warns=may_run)
 
 
 @rule("env-injection-target", DENY, *TRAINER_RUNTIMES)
@@ -141,6 +145,21 @@ def flux_installer_reserved(runtime: Runtime) -> Iterator[Problem]:
             if container.name == FLUX_INSTALLER:
                 message = f"Trainer adds its own {FLUX_INSTALLER}, so TrainJobs are refused; rename this one"
                 yield Problem(step.container_at(container, "name"), message)
+
+
+@rule("runtime-jobset-ttl", WARN, *TRAINER_RUNTIMES)
+def runtime_jobset_ttl(runtime: Runtime) -> Iterator[Problem]:
+    """A runtime's JobSet has `ttlSecondsAfterFinished`.
+
+    Once the JobSet is deleted, Trainer makes it again, so the training reruns for ever. Trainer 2.1 does so after a
+    success, and every release up to 2.3.0 after a failure.
+
+    Fix: Remove the field, and delete finished TrainJobs instead.
+    """
+    if runtime.jobset_spec.ttl_seconds_after_finished is not None:
+        place = runtime.jobset_at("ttlSecondsAfterFinished")
+        message = "Trainer remakes a JobSet that ttlSecondsAfterFinished deletes, so the training reruns; remove it"
+        yield Problem(place, message, fix=(Edit(place.path),))
 
 
 @rule("runtime-deprecated", WARN, *TRAINER_RUNTIMES)
