@@ -70,14 +70,16 @@ def reserved_env(job: Job) -> Iterator[Problem]:
     prefixes = controller_prefixes(job)
     for role in job.known_roles.values():
         containers = role.pod.containers if job.kind.env_in_sidecars else (role.main,) if role.main else ()
-        own = [(c, i, entry) for c in containers for i, entry in enumerate(c.env) if entry.name.startswith(prefixes)]
-        if own:
-            yield from _overridden(job, role, own)
+        for container in containers:
+            for entry in container.env:
+                if entry.name.startswith(prefixes):
+                    yield from _overridden(job, role, container)
+                    break
 
 
-def _overridden(job: Job, role: Role, own: list[tuple[Container, int, EnvVar]]) -> Iterator[Problem]:
+def _overridden(job: Job, role: Role, container: Container) -> Iterator[Problem]:
     first, last = (Replica(job, role, number).environment() for number in (0, max(role.count - 1, 0)))
-    for container, i, entry in own:
+    for i, entry in enumerate(container.env):
         name = entry.name
         if name in first and not (_is_same(entry, first[name]) and _is_same(entry, last.get(name))):
             port = job.kind.port if name.endswith("_PORT") else None

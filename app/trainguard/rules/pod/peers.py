@@ -13,6 +13,7 @@ from trainguard.resources.runtimes import Runtime
 from trainguard.rules.registry import WARN, rule
 from trainguard.text import listing, plain, quote
 
+_Peer = tuple[Replicas, Container]
 _RANKS = ("chief", "master", "worker")
 # In a tag, these tell builds of one version apart.
 _FLAVOUR = re.compile(r"[cgt]pu|cuda|cu1|rocm|arm|amd|x86|chief|master|worker|launcher|server|driver|head|\bps\b")
@@ -26,8 +27,8 @@ _OWN_VARIABLE = re.compile(
 _ROLE = re.compile(r"chief|master|worker|leader|head|rank", re.IGNORECASE)
 _OUTPUT = re.compile(r"out|ckpt|checkpoint|log|result|model|save|export|artifact|metric|board", re.IGNORECASE)
 _SHARED_FLAG = re.compile(
-    r"(?<!\S)--((?:num[-_])?(?:train[-_])?(?:epochs|steps)|max[-_]steps|lr|learning[-_]rate|backend|model(?:[-_]name\w*)?)"
-    r"[= ]+[\"']?([\w./-]+)"
+    r"(?<!\S)--((?:num[-_])?(?:train[-_])?(?:epochs|steps)|max[-_]steps|lr|learning[-_]rate|backend"
+    r"|model(?:[-_]name\w*)?)[= ]+[\"']?([\w./-]+)"
 )
 
 
@@ -44,26 +45,30 @@ def roles_disagree(workload: Replicated) -> Iterator[Problem]:
     mains = [pods.main for pods in workload.templates]
     if mains[1:] == mains[:-1]:
         return
-    is_mpi = (
-        "Launcher" in workload.kind.roles
-        if isinstance(workload, Job)
-        else isinstance(workload, Runtime) and workload.framework == "mpi"
-    )
-    by_image: dict[object, tuple[Replicas, Container]] = {}
-    by_work: dict[object, tuple[Replicas, Container]] = {}
+    is_mpi = _is_mpi(workload)
+    by_image: dict[object, _Peer] = {}
+    by_work: dict[object, _Peer] = {}
     for pods in workload.templates:
         if (main := pods.main) is None or pods.count <= 0 or not pods.gets_pods:
             continue
         program = () if is_mpi else _program(main)
         yield from _version(*by_image.setdefault((repository(main.image), program), (pods, main)), pods, main)
-        work: object
         if isinstance(workload, Job):
-            work = program if pods.name.lower() in _RANKS and workload.kind is not PADDLE_JOB else None
+            # A PaddleJob's masters are parameter servers.
+            trains, work = pods.name.lower() in _RANKS and workload.kind is not PADDLE_JOB, repr(program)
         else:
             # A step has only its command and variables to tell it what to do.
-            work = repr((main.command, main.args, main.env)) if main.command or main.args else None
-        if work is not None and not is_mpi and (first := by_work.setdefault(work, (pods, main)))[0] is not pods:
-            yield from _work(workload, [first, (pods, main)])
+            trains, work = bool(main.command or main.args), repr((main.command, main.args, main.env))
+        if trains and not is_mpi:
+            if work in by_work:
+                yield from _work(workload, by_work[work], (pods, main))
+            by_work[work] = pods, main
+
+
+def _is_mpi(workload: Replicated) -> bool:
+    if isinstance(workload, Job):
+        return "Launcher" in workload.kind.roles
+    return isinstance(workload, Runtime) and workload.framework == "mpi"
 
 
 def _program(container: Container) -> tuple[str, ...]:
@@ -88,8 +93,8 @@ def _tag_and_digest(image: str) -> tuple[str, str]:
     return name.partition(":")[2] or "latest", digest
 
 
-def _work(workload: Replicated, pair: list[tuple[Replicas, Container]]) -> Iterator[Problem]:
-    (first, theirs), (second, own) = pair
+def _work(workload: Replicated, earlier: _Peer, later: _Peer) -> Iterator[Problem]:
+    (first, theirs), (second, own) = earlier, later
     both_ways = [(first, theirs, second, own), (second, own, first, theirs)]
     for pods, main, other, full in both_ways:
         if (devices := _devices(full, True)) and not (_devices(main, True) or main.resources.claims):

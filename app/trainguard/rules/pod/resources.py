@@ -8,7 +8,7 @@ from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Problem
 from trainguard.kube.decoding import as_quantity
-from trainguard.kube.pods import Container, Resources
+from trainguard.kube.pods import NO_RESOURCES, Container, Resources
 from trainguard.kube.quantities import Quantity, is_whole_quantity, stored_amount
 from trainguard.rules.pod.refusals import may_not_reach_a_pod, refusal_rule
 from trainguard.rules.registry import DENY, WORKLOADS, rule
@@ -77,7 +77,7 @@ def resource_unit(pods: PodSet, container: Container, context: Context[Any]) -> 
                 continue
             place, value = pods.container_at(container, "resources", section, name), stored_amount(quantity) or 0
             is_fatal = (section, name) == ("limits", "memory") and value < _LEAST_MEMORY
-            unit, result = ("CPUs", "no node has room") if name == "cpu" else ("bytes", "it reserves nothing")
+            unit, result = ("CPUs", "hardly a node has room") if name == "cpu" else ("bytes", "it reserves nothing")
             result = "the container cannot run" if section == "limits" and name != "cpu" else result
             problem = Problem(place, f"{quantity} means {value:,f} {unit}, so {result}; did you mean {meant}?")
             may_run = may_not_reach_a_pod(pods, problem) or not is_fatal or _is_resized(pods, container, context)
@@ -172,13 +172,16 @@ def pod_resources_invalid(pods: PodSet, context: Context[Any]) -> Iterator[Probl
     Fix: Move the resource to a container, and keep each request within its limit.
     """
     resources = pods.pod.resources
+    if resources is NO_RESOURCES:
+        return
+    asked = {name for c in pods.containers for name in (*c.resources.limits, *c.resources.requests)}
     for section, quantities in (("limits", resources.limits), ("requests", resources.requests)):
         for name, quantity in quantities.items():
             fault = _resource_fault(name, quantity)
             if name not in ("cpu", "memory") and not name.startswith("hugepages-"):
                 fault = f"{plain(name)} cannot be set for a whole pod; move it to a container"
             place = pods.spec_at("resources", section, name)
-            is_lost = _is_device(name) and not any(c.resources.requested(name) for c in pods.containers)
+            is_lost = _is_device(name) and name not in asked
             if is_lost or stored_amount(quantity) is None:
                 yield Problem(place, f"the pod is refused, since {fault}")
             elif fault and not context.is_settled(pods):

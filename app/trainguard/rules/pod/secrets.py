@@ -58,7 +58,7 @@ def _in_container(
 ) -> list[tuple[FieldPath, str]]:
     """The places are beside the secret, since reports show the line of a finding."""
     found: list[tuple[FieldPath, str]] = []
-    if not may_hold_secret(" ".join([*command, *args, *[e.name for e in env], *[e.value for e in env]])):
+    if not may_hold_secret(" ".join([*command, *args, *[f"{entry.name} {entry.value}" for entry in env]])):
         return found
     for i, entry in enumerate(env):
         if kind := secret_in(entry.value, entry.name):

@@ -1,5 +1,6 @@
 """Pod-level settings that the API server will refuse."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -8,7 +9,6 @@ from trainguard.edits import FieldPath
 from trainguard.findings import Problem
 from trainguard.kube.names import LABEL_FIX, is_dns_subdomain, is_label_value, is_qualified_name
 from trainguard.kube.pods import Toleration
-from trainguard.kube.views import View, attributes
 from trainguard.resources.jobsets import ReplicatedJob
 from trainguard.resources.kinds import JOBSET
 from trainguard.resources.schema import Shape, shape_at
@@ -106,27 +106,26 @@ def pod_value_unknown(pods: PodSet) -> Iterator[Problem]:
 
     Fix: Use a value that the message names. They are case-sensitive.
     """
-    job, template = _limited_fields()
-    unknown = [
-        (pods.template_at(*path), value, known) for path, value, known in _unknown_values(pods.template, template)
-    ]
+    job, pod = _limited_fields()
+    unknown = [(pods.spec_at(*path), value, known) for path, value, known in _unknown_values(pods.template.spec, pod)]
     if isinstance(step := pods.written, ReplicatedJob):
         unknown += [
             (step.job_at(*path), value, known)
             for path, value, known in _unknown_values(step.written.template.spec, job)
         ]
+    mounted = mounted_volumes(pods.containers) if unknown else set()
     for place, value, known in unknown:
         meant = near(value, known).words
         problem = unknown_value(place, value, meant or known, "no pod starts")
-        may_run = not meant or _may_go_unread(pods, place.path) or may_not_reach_a_pod(pods, problem)
+        may_run = not meant or _may_go_unread(pods, place.path, mounted) or may_not_reach_a_pod(pods, problem)
         yield problem._replace(only_warns=may_run)
 
 
-def _may_go_unread(pods: PodSet, path: FieldPath) -> bool:
+def _may_go_unread(pods: PodSet, path: FieldPath, mounted: set[str]) -> bool:
     match path:
         case (*_, "volumes", int(position), "emptyDir", "medium"):
             # Only the kubelet reads it, as it mounts the volume.
-            return pods.pod.volumes[position].name not in mounted_volumes(pods.containers)
+            return pods.pod.volumes[position].name not in mounted
     return not _NEWER_FIELDS.isdisjoint(path)
 
 
@@ -134,37 +133,33 @@ class _Limited(NamedTuple):
     """The values that a field allows, or its parts that limit theirs."""
 
     values: tuple[str, ...]
-    parts: dict[str | int, "_Limited"]
+    # Each with its key, which is 0 for a list's items, and its name in a view.
+    parts: tuple[tuple[str | int, str, "_Limited"], ...]
 
 
 @cache
 def _limited_fields() -> tuple[_Limited, _Limited]:
-    """Those of a batch Job's own spec, and those of a pod template."""
+    """Those of a batch Job's own spec, and those of a pod's."""
 
     def limited(shape: Shape | None) -> _Limited:
-        keys: list[str | int] = [*shape.fields, 0] if shape else []
-        parts = {key: limited(shape.part(key)) for key in keys if shape}
-        return _Limited(shape.pod_values if shape else (), {key: part for key, part in parts.items() if any(part)})
+        keys: list[str | int] = [*(key for key in shape.fields if key != "template"), 0] if shape else []
+        parts = [(key, re.sub("(?=[A-Z])", "_", str(key)).lower(), limited(shape.part(key))) for key in keys if shape]
+        return _Limited(shape.pod_values if shape else (), tuple(part for part in parts if any(part[2])))
 
-    job = limited(shape_at(JOBSET, ("spec", "replicatedJobs", 0, "template", "spec")))
-    return job, job.parts.pop("template")
+    job = ("spec", "replicatedJobs", 0, "template", "spec")
+    return limited(shape_at(JOBSET, job)), limited(shape_at(JOBSET, (*job, "template", "spec")))
 
 
 def _unknown_values(value: Any, field: _Limited, path: FieldPath = ()) -> list[tuple[FieldPath, str, tuple[str, ...]]]:
-    unknown = []
-    if isinstance(value, View):
-        names = attributes(type(value))
-        for key, part in field.parts.items():
-            if key in names and (inside := getattr(value, names[key])):
-                unknown += _unknown_values(inside, part, (*path, key))
-    elif isinstance(value, dict):
-        for key, part in field.parts.items():
-            unknown += _unknown_values(value.get(key), part, (*path, key))
-    elif isinstance(value, (tuple, list)) and 0 in field.parts:
-        for position, item in enumerate(value):
-            unknown += _unknown_values(item, field.parts[0], (*path, position))
-    elif isinstance(value, str) and field.values and value not in ("", *field.values):
-        has_page_size = value.startswith("HugePages-")
-        if not (has_page_size or is_placeholder(value)):
-            unknown.append((path, value, field.values))
+    if field.values:
+        # The medium HugePages may name a size.
+        is_known = not isinstance(value, str) or value in field.values or value.startswith("HugePages-")
+        return [] if is_known or is_placeholder(value) else [(path, value, field.values)]
+    unknown, is_raw = [], type(value) is dict
+    for key, name, part in field.parts:
+        if key == 0:
+            for position, item in enumerate(value if type(value) in (tuple, list) else ()):
+                unknown += _unknown_values(item, part, (*path, position))
+        elif inside := value.get(key) if is_raw else getattr(value, name, None):
+            unknown += _unknown_values(inside, part, (*path, key))
     return unknown

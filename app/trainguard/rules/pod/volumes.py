@@ -14,7 +14,7 @@ from trainguard.kube.quantities import amount
 from trainguard.rules.pod.refusals import refusal_rule
 from trainguard.rules.pod.resources import with_byte_unit
 from trainguard.rules.registry import POD_MAKERS, WARN, WORKLOADS, Symptom, rule
-from trainguard.text import plain, quote
+from trainguard.text import quote
 from trainguard.workloads.base import PodSet
 
 _DEFAULT_SHARED_MEMORY = 2**26
@@ -174,24 +174,29 @@ def _used_volumes(context: Context[Any]) -> set[str]:
     return used
 
 
-@rule("size-limit-too-small", WARN, *WORKLOADS, node=Volume)
-def size_limit_too_small(pods: PodSet, i: int, volume: Volume) -> Iterator[Problem]:
+@rule("size-limit-too-small", WARN, *WORKLOADS, node=PodSet)
+def size_limit_too_small(pods: PodSet) -> Iterator[Problem]:
     """An `emptyDir` has a `sizeLimit` in the wrong unit, or one at `/dev/shm` is no larger than the default 64 MiB.
 
     Data loaders and NCCL fail for lack of shared memory, and a pod that fills another volume is evicted.
 
     Fix: Write it like `8Gi`. A bare number is in bytes, and `m` is a thousandth of one.
     """
-    written = volume.empty_dir.get("sizeLimit") if volume.empty_dir else None
-    if not isinstance(written, str | int) or not 0 < (amount(written) or 0) <= _DEFAULT_SHARED_MEMORY:
-        return
-    place = pods.spec_at("volumes", i, "emptyDir", "sizeLimit")
-    mounts = (mount for container in pods.containers for mount in container.volume_mounts)
-    if meant := with_byte_unit(written):
-        yield Problem(place, f"{plain(str(written))} is read as bytes, so nothing fits; did you mean {meant}?")
-    elif any((m.name, m.mount_path.rstrip("/")) == (volume.name, "/dev/shm") for m in mounts):
-        message = "this /dev/shm is no larger than the default 64 MiB, so data loaders and NCCL may fail; raise it"
-        yield Problem(place, message)
+    shared = None
+    for i, volume in enumerate(pods.written.pod.volumes):
+        written = volume.empty_dir.get("sizeLimit") if volume.empty_dir else None
+        if not (written and 0 < (amount(written) or 0) <= _DEFAULT_SHARED_MEMORY):
+            continue
+        if shared is None:
+            shared = {
+                m.name for c in pods.containers for m in c.volume_mounts if m.mount_path.rstrip("/") == "/dev/shm"
+            }
+        place = pods.spec_at("volumes", i, "emptyDir", "sizeLimit")
+        if meant := with_byte_unit(written):
+            yield Problem(place, f"{written} is read as bytes, so nothing fits; did you mean {meant}?")
+        elif volume.name in shared:
+            message = "this /dev/shm is no larger than the default 64 MiB, so data loaders and NCCL may fail; raise it"
+            yield Problem(place, message)
 
 
 def mounted_volumes(containers: Iterable[Container]) -> set[str]:
