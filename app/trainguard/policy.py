@@ -41,12 +41,9 @@ class Entry:
     severities: Mapping[str, Severity | None] = field(default_factory=dict)
     run_policy: Mapping[str, str | int | None] = field(default_factory=dict)
     limits: Mapping[str, Any] = field(default_factory=dict)
-    # An exception's. `until` is its last day in UTC, as YYYY-MM-DD.
+    # An exception's. `until` is its last day in UTC, as YYYY-MM-DD, if it has one.
     reason: str = ""
-    until: str | None = None
-
-    def __hash__(self) -> int:
-        return hash(self.field_name)
+    until: str = ""
 
     @cached_property
     def matches_name(self) -> Callable[[str], object]:
@@ -56,6 +53,12 @@ class Entry:
 class Matches(NamedTuple):
     namespaces: tuple[Entry, ...]
     exceptions: tuple[Entry, ...]
+
+    def with_labels(self, labels: Mapping[str, str] | None) -> "Matches":
+        """The first entry that matches, and each exception that does. None does if unknown labels would decide it."""
+        known, entries = (labels or {}).items(), self.namespaces[:1] if labels is None else self.namespaces
+        first = next((entry for entry in entries if entry.selector.items() <= known), None)
+        return Matches((first,) if first else (), tuple(e for e in self.exceptions if e.selector.items() <= known))
 
 
 @dataclass(frozen=True)
@@ -81,34 +84,21 @@ class Policy:
 
     def needs_labels(self, namespace: str) -> bool:
         """Whether the policy in force in this namespace depends on the Namespace's labels."""
-        if not (self.namespaces or self.exceptions):
-            return False
-        entries, exceptions = self._by_name(namespace)
-        return any(entry.selector for entry in entries[:1] + exceptions) and not self.is_exempt(namespace)
-
-    def matches(self, namespace: str, labels: Mapping[str, str] | None) -> Matches:
-        """The first entry that matches, and each exception that does. None does if unknown labels would decide it."""
-        entries, exceptions = self._by_name(namespace)
-        known = (labels or {}).items()
-        first = next((e for e in (entries[:1] if labels is None else entries) if e.selector.items() <= known), None)
-        return Matches((first,) if first else (), tuple(e for e in exceptions if e.selector.items() <= known))
+        return bool((self.namespaces or self.exceptions) and self._cached(_needs_labels, namespace))
 
     def in_namespace(self, namespace: str, labels: Mapping[str, str] | None) -> "Policy":
         """The policy in force there. It has no entries, so asking it again changes nothing."""
         if not (self.namespaces or self.exceptions):
             return self
-        first, exceptions = self.matches(namespace, labels)
-        return self._under_all(first + exceptions)
+        in_force: Policy = self._cached(_in_force, namespace, None if labels is None else tuple(labels.items()))
+        return in_force
 
     def possible_in(self, namespace: str) -> list["Policy"]:
         """Each policy that some labels would put in force there. If they are too many, two that enclose them all."""
-        entries, exceptions = self._by_name(namespace)
-        label_sets = _deciding_labels(entries, exceptions)
-        if label_sets is None:
-            top = self._under_all(())
-            return [replace(top, audit=True), _strictest([top, *(self._under_all((e,)) for e in entries + exceptions)])]
-        possible = [self.in_namespace(namespace, labels) for labels in label_sets]
-        return [policy for position, policy in enumerate(possible) if policy not in possible[:position]]
+        return list(self._cached(_possible, namespace))
+
+    def matches(self, namespace: str, labels: Mapping[str, str] | None) -> Matches:
+        return _by_name(self, namespace).with_labels(labels)
 
     def under(self, entry: Entry) -> "Policy":
         """With the entry laid over it, key by key, and with no entries of its own."""
@@ -135,20 +125,39 @@ class Policy:
         return _glob_matcher(self.exempt_namespaces)
 
     @cached_property
-    def _under_all(self) -> Callable[[tuple[Entry, ...]], "Policy"]:
-        top = replace(self, namespaces=(), exceptions=())
-        return lru_cache(_CACHE_SIZE)(lambda entries: reduce(Policy.under, entries, top))
+    def _cached(self) -> Callable[..., Any]:
+        """Calls a function of this policy once, so that a review costs the same however many entries there are."""
+        return lru_cache(_CACHE_SIZE)(lambda function, *arguments: function(self, *arguments))
 
-    @cached_property
-    def _by_name(self) -> Callable[[str], Matches]:
-        """From a namespace to the entries that its name leaves open. A cluster-wide object has none."""
 
-        def find(name: str) -> Matches:
-            entries = tuple(e for e in self.namespaces if name and e.matches_name(name))
-            end = next((count for count, entry in enumerate(entries, 1) if not entry.selector), None)
-            return Matches(entries[:end], tuple(e for e in self.exceptions if name and e.matches_name(name)))
+def _by_name(policy: Policy, namespace: str) -> Matches:
+    """The entries that the name leaves open. A cluster-wide object has none."""
+    entries = tuple(e for e in policy.namespaces if namespace and e.matches_name(namespace))
+    end = next((count for count, entry in enumerate(entries, 1) if not entry.selector), None)
+    return Matches(entries[:end], tuple(e for e in policy.exceptions if namespace and e.matches_name(namespace)))
 
-        return lru_cache(_CACHE_SIZE)(find)
+
+def _needs_labels(policy: Policy, namespace: str) -> bool:
+    entries, exceptions = _by_name(policy, namespace)
+    return any(entry.selector for entry in entries + exceptions) and not policy.is_exempt(namespace)
+
+
+def _in_force(policy: Policy, namespace: str, labels: tuple[tuple[str, str], ...] | None) -> Policy:
+    return _under(policy, policy.matches(namespace, None if labels is None else dict(labels)))
+
+
+def _under(policy: Policy, matches: Matches) -> Policy:
+    return reduce(Policy.under, matches.namespaces + matches.exceptions, replace(policy, namespaces=(), exceptions=()))
+
+
+def _possible(policy: Policy, namespace: str) -> list[Policy]:
+    entries, exceptions = candidates = _by_name(policy, namespace)
+    label_sets = _deciding_labels(entries, exceptions)
+    if label_sets is None:
+        top = _under(policy, Matches((), ()))
+        return [replace(top, audit=True), _strictest([top, *map(top.under, entries + exceptions)])]
+    possible = [_under(policy, candidates.with_labels(labels)) for labels in label_sets]
+    return [each for position, each in enumerate(possible) if each not in possible[:position]]
 
 
 def _glob_matcher(globs: Collection[str]) -> Callable[[str], object]:

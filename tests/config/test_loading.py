@@ -91,6 +91,7 @@ def test_a_helm_values_file_gives_its_config(tmp_path):
         ("exceptions: [{names: [a], reason: null}]", "is empty; say why"),
         ("exceptions: [{names: [a], reason: r, until: 2027-02-30}]", '"2027-02-30" is not a day'),
         ("exceptions: [{names: [a], reason: r, until: 01/03/2027}]", "write the year, month and day"),
+        ("exceptions: [{names: [a], reason: r, until: }]", "is empty; give the last day"),
         ("exceptions: [{names: [a], reason: r, until: 20270301}]", "is not a day"),
         ("exceptions: [{names: [a], reason: r, until: 2027-03-01T12:00:00Z}]", "is not a day"),
         ("exceptions: [{names: [a], reason: r, untill: 2027-03-01}]", 'did you mean "until"?'),

@@ -28,6 +28,7 @@ FAULTY = [
     "namespaces: [{names: [a], events: false}]",
     "exceptions: [{names: [a]}]",
     "exceptions: [{reason: r}]",
+    "exceptions: [{names: [a], reason: r, until: null}]",
     "exceptions: [{names: [a], reason: r, until: tomorrow}]",
     "exceptions: [{names: [a], reason: r, rules: {two-chief: warn}}]",
 ]

@@ -52,6 +52,8 @@ def _registry(text: str) -> str:
 
 
 def _day(value: object) -> str:
+    if value is None:
+        raise ValueError("is empty; give the last day, or remove this key for an exception with no end")
     with suppress(ValueError):
         if re.fullmatch(_DAY, text := str(value)):
             return date.fromisoformat(text).isoformat()
@@ -154,10 +156,11 @@ class ExceptionEntry(ScopedSettings):
     """Laid over the namespace's policy, key by key. A null inside rules or limits unsets that key."""
 
     reason: Annotated[str, BeforeValidator(_reason)] = Field(description="Why it was granted.")
-    until: _Day | None = _key("Its last day, in UTC, as in 2027-03-01.")
+    # Never null: a date that a template left blank must not grant it for ever.
+    until: _Day = Field(default="", description="Its last day, in UTC, as in 2027-03-01.")
 
     def has_ended(self, today: str) -> bool:
-        return self.until is not None and self.until < today
+        return bool(self.until) and self.until < today
 
 
 class Config(Settings):
