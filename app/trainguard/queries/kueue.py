@@ -36,9 +36,9 @@ class LocalQueueView(Listed, frozen=True):
         return LocalQueue(intern(self.spec.cluster_queue), is_held, self.api_version.endswith("/v1beta1"))
 
 
-class FlavorResource(NamedTuple):
-    flavor: str
-    resource: str
+def quota_key(flavor: str, resource: str) -> str:
+    """A string, since thousands of tuples would each be hashed anew."""
+    return intern(f"{flavor} {resource}")
 
 
 class Share(NamedTuple):
@@ -46,9 +46,9 @@ class Share(NamedTuple):
 
     # The cohort that it belongs to, or empty.
     parent: str = ""
-    nominal: Mapping[FlavorResource, int] = {}
-    borrowing_limit: Mapping[FlavorResource, int] = {}
-    lending_limit: Mapping[FlavorResource, int] = {}
+    nominal: Mapping[str, int] = {}
+    borrowing_limit: Mapping[str, int] = {}
+    lending_limit: Mapping[str, int] = {}
 
 
 class _ResourceQuota(View, frozen=True):
@@ -70,9 +70,9 @@ class _ResourceGroup(View, frozen=True):
 
 def _share(parent: str, groups: tuple[_ResourceGroup, ...]) -> Share:
     quotas = [(flavor.name, quota) for group in groups for flavor in group.flavors for quota in flavor.resources]
-    columns: tuple[dict[FlavorResource, int], ...] = ({}, {}, {})
+    columns: tuple[dict[str, int], ...] = ({}, {}, {})
     for flavor, quota in quotas:
-        key = FlavorResource(intern(flavor), intern(quota.name))
+        key = quota_key(flavor, quota.name)
         for column, value in zip(
             columns, (quota.nominal_quota, quota.borrowing_limit, quota.lending_limit), strict=True
         ):
@@ -102,8 +102,9 @@ class ResourceGroup(NamedTuple):
 
 class ClusterQueue(NamedTuple):
     share: Share
-    # The part of its quota that its cohort may use.
-    lendable: Mapping[FlavorResource, int]
+    # The keys of its quota, and how much of each its cohort may use.
+    keys: tuple[str, ...]
+    lendable: tuple[int, ...]
     groups: tuple[ResourceGroup, ...]
     # None takes no namespace.
     namespace_selector: LabelSelector | None
@@ -147,7 +148,8 @@ class ClusterQueueView(Listed, frozen=True):
         share = _share(spec.cohort_name or spec.cohort, spec.resource_groups)
         return ClusterQueue(
             share,
-            {key: min(value, share.lending_limit.get(key, value)) for key, value in share.nominal.items()},
+            tuple(share.nominal),
+            tuple(min(value, share.lending_limit.get(key, value)) for key, value in share.nominal.items()),
             tuple(ResourceGroup(g.covered_resources, tuple(f.name for f in g.flavors)) for g in spec.resource_groups),
             spec.namespace_selector,
             spec.stop_policy != "None",

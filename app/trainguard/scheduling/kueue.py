@@ -1,8 +1,9 @@
 """Whether Kueue could admit a job, were every queue empty. Usage, preemption and fair sharing do not matter."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import cache, cached_property
+from itertools import count
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from trainguard.kube.quantities import Quantity
 from trainguard.kube.requests import Pod, as_scheduled
 from trainguard.kube.selectors import equalities, required_node_terms
 from trainguard.queries.kinds import Node, Taint
-from trainguard.queries.kueue import ClusterQueue, Flavor, FlavorResource, ResourceGroup, Share
+from trainguard.queries.kueue import ClusterQueue, Flavor, ResourceGroup, Share, quota_key
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import JAX_JOB, MPI_JOB_V2, PADDLE_JOB, PYTORCH_JOB, TF_JOB, XGBOOST_JOB
 from trainguard.scheduling.nodes import NodeIndex, tolerates
@@ -24,7 +25,7 @@ OPTIONAL_KINDS = (TF_JOB, PYTORCH_JOB, XGBOOST_JOB, PADDLE_JOB, JAX_JOB)
 JOB_KINDS = (*OPTIONAL_KINDS, MPI_JOB_V2)
 MAX_POD_SETS = 18
 # Choosing flavors is bin packing, so after this many tries the job gets the benefit of the doubt.
-_MAX_TRIES = 250
+_MAX_TRIES = 128
 _PODSET = "kueue.x-k8s.io/podset-"
 _LEVEL_ANNOTATIONS = (f"{_PODSET}required-topology", f"{_PODSET}preferred-topology")
 _SLICE = f"{_PODSET}slice-required-topology"
@@ -53,7 +54,9 @@ class Claim(NamedTuple):
     requests: Mapping[str, int]
 
 
-def claim_of(pods: PodSet, spec: PodSpec, defaults: Mapping[str, Quantity], overhead: Mapping[str, Quantity]) -> Claim:
+def claim_of(
+    pods: PodSet, spec: PodSpec, defaults: Mapping[str, Quantity], overhead: Mapping[str, Quantity], uncounted: Set[str]
+) -> Claim:
     """Unlike in a real pod, a LimitRange's default request comes before the container's own limit."""
 
     def defaulted(containers: tuple[Container, ...]) -> tuple[Container, ...]:
@@ -65,7 +68,8 @@ def claim_of(pods: PodSet, spec: PodSpec, defaults: Mapping[str, Quantity], over
     if defaults:
         spec = replace(spec, containers=defaulted(spec.containers), init_containers=defaulted(spec.init_containers))
     pod = Pod(PodTemplate(spec=replace(spec, overhead=spec.overhead or dict(overhead))), is_admitted=False)
-    return Claim(pods, spec, {name: as_scheduled(name, value) * pods.count for name, value in pod.requests.items()})
+    counted = (name for name in pod.requests if name not in uncounted)
+    return Claim(pods, spec, {name: as_scheduled(name, pod.requests[name]) * pods.count for name in counted})
 
 
 class CohortTree:
@@ -87,30 +91,30 @@ class CohortTree:
             share = self.cohorts.get(share.parent, Share())
         return list(names)
 
-    def descending(self, root: str) -> list[str]:
+    def upwards(self, root: str) -> list[tuple[str, Share]]:
+        """Every cohort below it, each before its parent."""
         names = [root]
         for name in names:
             names += self._children.get(name, ())
-        return names
+        return [(name, self.cohorts[name]) for name in reversed(names[1:])]
 
     def with_queues(self, queues: Mapping[str, ClusterQueue]) -> "Lending":
         return Lending(self, queues)
 
 
 class Lending:
-    """What queues can borrow. Each resource of each flavor is summed when a job first needs to borrow it."""
+    """What queues can borrow. Nothing is summed until a job needs to."""
 
     def __init__(self, tree: CohortTree, queues: Mapping[str, ClusterQueue]) -> None:
         self._tree = tree
-        self._members: dict[str, list[Mapping[FlavorResource, int]]] = defaultdict(list)
-        for queue in queues.values():
-            self._members[queue.share.parent].append(queue.lendable)
-        self._totals: dict[tuple[str, FlavorResource], dict[str, int]] = {}
+        self._queues = queues
+        self._upwards = cache(tree.upwards)
+        self._totals: dict[tuple[str, str], dict[str, int]] = {}
 
-    def maximum(self, share: Share, key: FlavorResource) -> int:
+    def maximum(self, share: Share, key: str) -> int:
         ancestors = self._tree.ancestors(share) or []
-        totals = self._totals_below(ancestors[-1], key) if ancestors else {}
-        path = [(self._tree.cohorts.get(name, Share()), totals[name]) for name in reversed(ancestors)]
+        totals = self._totals_up_to(ancestors[-1], key) if ancestors else {}
+        path = [(self._tree.cohorts.get(name, Share()), totals.get(name, 0)) for name in reversed(ancestors)]
         (_, maximum), *below = [*path, (share, share.nominal.get(key, 0))]
         for member, total in below:
             maximum += max(total - member.lending_limit.get(key, total), 0)
@@ -118,17 +122,31 @@ class Lending:
                 maximum = min(maximum, total + member.borrowing_limit[key])
         return maximum
 
-    def _totals_below(self, root: str, key: FlavorResource) -> dict[str, int]:
+    @cached_property
+    def _lent_by_queues(self) -> Mapping[tuple[str, ...], Mapping[str, list[int]]]:
+        """By the keys that queues have, and then by their cohort. Most queues have the same, so columns are summed."""
+        rows: dict[tuple[str, ...], dict[str, list[tuple[int, ...]]]] = defaultdict(lambda: defaultdict(list))
+        for queue in self._queues.values():
+            rows[queue.keys][queue.share.parent].append(queue.lendable)
+        return {
+            keys: {name: list(map(sum, zip(*lent, strict=True))) for name, lent in by_cohort.items()}
+            for keys, by_cohort in rows.items()
+        }
+
+    def _totals_up_to(self, root: str, key: str) -> dict[str, int]:
         """By cohort, its own quota and all that its members lend."""
         if (root, key) not in self._totals:
-            names = self._tree.descending(root)
-            totals = {name: sum([lent.get(key, 0) for lent in self._members.get(name, ())]) for name in names}
-            for name in reversed(names):
-                if share := self._tree.cohorts.get(name):
-                    total = totals[name] = totals[name] + share.nominal.get(key, 0)
-                    if share.parent:
-                        totals[share.parent] += min(total, share.lending_limit.get(key, total))
-            self._totals[root, key] = totals
+            totals = self._totals[root, key] = defaultdict(int)
+            for keys, by_cohort in self._lent_by_queues.items():
+                if key in keys:
+                    column = keys.index(key)
+                    for name, lent in by_cohort.items():
+                        totals[name] += lent[column]
+            for name, (parent, nominal, _, limits) in self._upwards(root):
+                if key in nominal:
+                    totals[name] += nominal[key]
+                totals[parent] += min(totals[name], limits[key]) if key in limits else totals[name]
+            totals[root] += self._tree.cohorts.get(root, Share()).nominal.get(key, 0)
         return self._totals[root, key]
 
 
@@ -156,7 +174,7 @@ class _Unit(NamedTuple):
     """Pod sets that take one flavor together, with what they ask of one resource group."""
 
     pods: PodSet
-    requests: Counter[str]
+    requests: Mapping[str, int]
     flavors: Sequence[str]
 
 
@@ -174,7 +192,7 @@ class Assigner:
         self._flavors = flavors
         self._topologies = topologies
         self._lending = lending
-        self._maxima: dict[FlavorResource, int] = {}
+        self._maxima: dict[tuple[str, str], int] = {}
         self._all_have_topology = all(flavors[name].topology_name for g in queue.groups for name in g.flavors)
 
     def obstacles(self, claims: Sequence[Claim]) -> Iterator[Mismatch | Shortage]:
@@ -193,9 +211,8 @@ class Assigner:
     def _obstacle(self, together: Sequence[Sequence[Claim]], group: ResourceGroup) -> Mismatch | Shortage | None:
         units = []
         for claims in together:
-            requests: Counter[str] = Counter()
-            for claim in claims:
-                requests.update({name: value for name, value in claim.requests.items() if name in group.resources})
+            totals = ((name, sum([claim.requests.get(name, 0) for claim in claims])) for name in group.resources)
+            requests = {name: total for name, total in totals if total}
             if requests and group.flavors:
                 mismatches = [m for c in claims for name in group.flavors if (m := self._mismatch(c, name, group))]
                 barred = {mismatch.flavor for mismatch in mismatches}
@@ -227,48 +244,52 @@ class Assigner:
 
     def _maximum(self, flavor: str, resource: str, needed: int) -> int:
         """It is only as exact as it must be to tell whether there is enough, since most jobs need not borrow."""
-        key, share = FlavorResource(flavor, resource), self._queue.share
+        if (flavor, resource) in self._maxima:
+            return self._maxima[flavor, resource]
+        key, share = quota_key(flavor, resource), self._queue.share
         if (nominal := share.nominal.get(key, 0)) >= needed or self._lending is None:
             return nominal
-        if key not in self._maxima:
-            self._maxima[key] = self._lending.maximum(share, key)
-        return self._maxima[key]
+        return self._maxima.setdefault((flavor, resource), self._lending.maximum(share, key))
 
     def _too_little(self, units: Sequence[_Unit]) -> Shortage | None:
         """Some flavors have less between them than the pod sets need that can have no other."""
         for flavors in sorted(dict.fromkeys(tuple(unit.flavors) for unit in units), key=len, reverse=True):
             confined = [unit for unit in units if set(unit.flavors).issubset(flavors)]
-            for resource, needed in sum((unit.requests for unit in confined), Counter()).items():
-                maximum = 0
+            for resource in dict.fromkeys(name for unit in confined for name in unit.requests):
+                needed, maximum = sum([unit.requests.get(resource, 0) for unit in confined]), 0
                 for flavor in flavors:
                     maximum += self._maximum(flavor, resource, needed - maximum)
                 if needed > maximum:
-                    largest = max(confined, key=lambda unit: unit.requests[resource])
+                    largest = max(confined, key=lambda unit: unit.requests.get(resource, 0))
                     return Shortage(largest.pods, resource, needed, maximum, flavors)
         return None
 
     def _dead_end(self, units: Sequence[_Unit]) -> Shortage | None:
         """The nearest miss, if no combination fits."""
-        misses: list[tuple[int, Shortage]] = []
+        misses: list[tuple[int, float, str, str, int]] = []
+        tries = count(1)
 
-        def tries(placed: int, used: Mapping[str, Counter[str]]) -> Iterator[bool]:
-            """For each try, whether it completes a combination."""
-            unit = units[placed]
-            for flavor in unit.flavors:
-                needs = used[flavor] + unit.requests if flavor in used else unit.requests
-                for resource, needed in needs.items():
+        def may_fit(placed: int, used: Mapping[str, Mapping[str, int]]) -> bool:
+            if placed == len(units):
+                return True
+            for flavor in units[placed].flavors:
+                if next(tries) > _MAX_TRIES:
+                    return True
+                needs = dict(used.get(flavor, ()))
+                for resource, wanted in units[placed].requests.items():
+                    needed = needs[resource] = needs.get(resource, 0) + wanted
                     if needed > (maximum := self._maximum(flavor, resource, needed)):
-                        misses.append((placed, Shortage(unit.pods, resource, needed, maximum, [flavor], True)))
-                        yield False
+                        misses.append((placed, maximum / needed, flavor, resource, needed))
                         break
                 else:
-                    yield placed + 1 == len(units)
-                    yield from tries(placed + 1, {**used, flavor: needs})
+                    if may_fit(placed + 1, {**used, flavor: needs}):
+                        return True
+            return False
 
-        search = tries(0, {})
-        if not units or any(islice(search, _MAX_TRIES)) or next(search, None) is not None:
+        if may_fit(0, {}):
             return None
-        return max(misses, key=lambda miss: (miss[0], miss[1].maximum / miss[1].needed))[1]
+        placed, _, flavor, resource, needed = max(misses)
+        return Shortage(units[placed].pods, resource, needed, self._maximum(flavor, resource, needed), [flavor], True)
 
 
 def _unmet(spec: PodSpec, labels: Mapping[str, str]) -> Requirement | None:

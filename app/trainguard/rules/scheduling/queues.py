@@ -10,7 +10,7 @@ from trainguard.context import Context
 from trainguard.findings import Location, Problem, at
 from trainguard.kube.affinity import Requirement
 from trainguard.kube.quantities import Quantity, amount
-from trainguard.kube.requests import ZERO, is_extended
+from trainguard.kube.requests import ZERO
 from trainguard.kube.selectors import accepts, requirements_of
 from trainguard.queries import kinds
 from trainguard.queries.base import Get, List, Listing, Query, Readable
@@ -197,11 +197,12 @@ class QueueReview:
 
     def _claims(self, pod_sets: Sequence[PodSet]) -> list[list[Claim]]:
         """As Kueue counts with the Trainer 2.2 that it embeds, and then with a later one, if that differs."""
-        ranges = self._list(kinds.LIMIT_RANGES)
+        ranges, classes = self._list(kinds.LIMIT_RANGES), self._list(kinds.DEVICE_CLASSES)
         has_class = any(pods.pod.runtime_class_name for pods in pod_sets)
         # Without its overhead a pod only seems smaller.
         overheads = (self._list(kinds.RUNTIME_CLASSES) if has_class else None) or Listing()
-        if ranges is None:
+        has_no_classes = isinstance(self._context.results.answers.get(List(kinds.DEVICE_CLASSES)), NotFound)
+        if ranges is None or (classes is None and not has_no_classes):
             return []
         # Of several defaults Kueue takes any one, so the least is counted.
         pairs = (pair for defaults in ranges.values() for pair in defaults.items())
@@ -209,23 +210,14 @@ class QueueReview:
         specs = [[pods.template.spec for pods in pod_sets]]
         if isinstance(self._context.resource, ResolvedTrainJob) and any(pods.variants for pods in pod_sets):
             specs.insert(0, [pods.variants[0].pod if pods.variants else pods.template.spec for pods in pod_sets])
-        readings = [
+        # Kueue may charge what a DeviceClass serves under another name.
+        served = set(classes.values() if classes else ())
+        return [
             [
-                claim_of(pods, spec, defaults, overheads.get(spec.runtime_class_name, {}))
+                claim_of(pods, spec, defaults, overheads.get(spec.runtime_class_name, {}), served)
                 for pods, spec in zip(pod_sets, reading, strict=True)
             ]
             for reading in specs
-        ]
-        if not any(is_extended(name) for claims in readings for claim in claims for name in claim.requests):
-            return readings
-        # Kueue may charge what a DeviceClass serves under another name.
-        if (classes := self._list(kinds.DEVICE_CLASSES)) is None:
-            is_absent = isinstance(self._context.results.answers.get(self.queries[-1]), NotFound)
-            return readings if is_absent else []
-        served = set(classes.values())
-        return [
-            [c._replace(requests={name: n for name, n in c.requests.items() if name not in served}) for c in claims]
-            for claims in readings
         ]
 
 
