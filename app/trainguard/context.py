@@ -54,12 +54,19 @@ class Context(Generic[S_co]):
         self.referenced = referenced
         self.results = results or Results()
         self._derived: dict[object, Any] = {}
+        self._lasting: dict[object, Any] = {}
 
     def derived(self, function: Callable[["Context[Any]"], T]) -> T:
         """`function(self)`, worked out once for each round of results however many rules need it."""
         if function not in self._derived:
             self._derived[function] = function(self)
         return cast(T, self._derived[function])
+
+    def lasting(self, function: Callable[["Context[Any]"], T]) -> T:
+        """The same for what no later result can change."""
+        if function not in self._lasting:
+            self._lasting[function] = function(self)
+        return cast(T, self._lasting[function])
 
     def forget_derived(self) -> None:
         self._derived.clear()
@@ -171,12 +178,12 @@ def _pods(context: Context[Any]) -> dict[PodSet, Pod]:
         if rehearsal is None or rehearsal.pod is None:
             known[pods] = Pod(PodTemplate(Metadata(labels=own), pods.pod), is_admitted=False)
             continue
-        if (query := context.dry_runs[pods]) not in context.admitted_pods:
+        if (query := context.dry_runs[pods]) not in (views := context.admitted_pods):
             # Sets that share the answer differ in the labels that were sent, so only the others are kept.
             pod = _as_view(rehearsal.pod)
             added = {key: value for key, value in pod.metadata.labels.items() if key not in own}
-            context.admitted_pods[query] = replace(pod, metadata=replace(pod.metadata, labels=added))
-        pod = context.admitted_pods[query]
+            views[query] = replace(pod, metadata=replace(pod.metadata, labels=added))
+        pod = views[query]
         known[pods] = Pod(replace(pod, metadata=replace(pod.metadata, labels=pod.metadata.labels | own)), True)
     return known
 
@@ -192,4 +199,11 @@ def _placements(context: Context[Any]) -> dict[PodSet, Placement]:
     if (index := context.node_index) is None:
         return {}
     served = set((context.results.get(List(DEVICE_CLASSES)) or {}).values())
-    return {pods: place(pod, index, context.workload.is_queued, served) for pods, pod in context.pods.items()}
+    placements: dict[PodSet, Placement] = {}
+    last: Placement | None = None
+    for pods, pod in context.pods.items():
+        if last and (last.pod.spec, last.pod.is_admitted) == (pod.spec, pod.is_admitted):
+            placements[pods] = last._replace(pod=pod)
+        else:
+            placements[pods] = last = place(pod, index, context.workload.is_queued, served)
+    return placements

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from trainguard.context import Context
 from trainguard.edits import FieldPath
@@ -17,7 +17,7 @@ from trainguard.queries.base import Get, Query, Readable
 from trainguard.queries.kinds import CLAIMS, CONFIG_MAPS, SECRETS, Claim
 from trainguard.resources.jobsets import JobSet
 from trainguard.resources.references import NotFound
-from trainguard.rules.registry import POD_MAKERS, WARN, Symptom, rule
+from trainguard.rules.registry import POD_MAKERS, WARN, Check, Queries, Symptom, rule
 from trainguard.rules.scheduling.nodes import node_queries
 from trainguard.rules.wording import did_you_mean
 from trainguard.scheduling.nodes import union
@@ -29,26 +29,29 @@ _MAX_OBJECTS = 64
 _IN_EVERY_NAMESPACE = "kube-root-ca.crt"
 
 
-class _Use(NamedTuple):
-    query: Get[Any]
-    place: Location
-    pods: PodSet
+# By each object that is named, the first place in each pod set that names it.
+_Uses = dict[Get[Any], dict[PodSet, Location]]
 
 
-def _uses(context: Context[Any]) -> list[_Use]:
+def _all_uses(context: Context[Any]) -> dict[Readable[Any], _Uses]:
     """Without the optional ones, and those that a controller creates."""
-    uses, job, namespace = [], context.resource, context.namespace
-    supplied: set[Get[Any]] = {Get(CONFIG_MAPS, namespace, _IN_EVERY_NAMESPACE)}
+    named: _Uses = defaultdict(dict)
+    job, namespace = context.resource, context.namespace
+    supplied = {(CONFIG_MAPS.name, _IN_EVERY_NAMESPACE)}
     if isinstance(job, JobSet):
-        supplied |= {Get(CLAIMS, namespace, f"{template}-{job.name}") for template in job.claim_names}
+        supplied |= {(CLAIMS.name, f"{template}-{job.name}") for template in job.claim_names}
     for pods in context.pod_sets_to_check:
         for kind, name, path in _named_in(pods.pod):
             if field_at(pods.template.spec, path) != name:
-                supplied.add(Get(kind, namespace, name))
+                supplied.add((kind.name, name))
             elif name:
-                uses.append(_Use(Get(kind, namespace, name), pods.spec_at(*path), pods))
-    wanted = set(list(dict.fromkeys(use.query for use in uses if use.query not in supplied))[:_MAX_OBJECTS])
-    return [use for use in uses if use.query in wanted]
+                named[Get(kind, namespace, name)].setdefault(pods, pods.spec_at(*path))
+    wanted = [query for query in named if (query.kind.name, query.name) not in supplied][:_MAX_OBJECTS]
+    return {kind: {q: named[q] for q in wanted if q.kind is kind} for kind in (CLAIMS, SECRETS, CONFIG_MAPS)}
+
+
+def _uses(kind: Readable[Any], context: Context[Any]) -> _Uses:
+    return context.lasting(_all_uses)[kind]
 
 
 def _named_in(pod: PodSpec) -> Iterator[tuple[Readable[Any], str, FieldPath]]:
@@ -86,12 +89,12 @@ def _needed(
         yield kind, field_at(reference, path[-1:]), path
 
 
-def _first_uses(kind: Readable[Any], context: Context[Any]) -> dict[Get[Any], Location]:
-    first: dict[Get[Any], Location] = {}
-    for use in context.derived(_uses):
-        if use.query.kind is kind:
-            first.setdefault(use.query, use.place)
-    return first
+def _first_uses(kind: Readable[Any], context: Context[Any]) -> Iterator[tuple[Get[Any], Location]]:
+    return ((query, next(iter(places.values()))) for query, places in _uses(kind, context).items())
+
+
+def _reference_rule(rule_id: str, queries: Queries) -> Callable[[Check], Check]:
+    return rule(rule_id, WARN, *POD_MAKERS, node=Workload, queries=queries, symptom=Symptom.PODS_PENDING)
 
 
 def _absence(noun: str, query: Get[Any], missing: NotFound, effect: str) -> str:
@@ -99,14 +102,7 @@ def _absence(noun: str, query: Get[Any], missing: NotFound, effect: str) -> str:
     return f"the namespace has no {noun} {quote(query.name)}, so {effect}; {fix}"
 
 
-@rule(
-    "claim-missing",
-    WARN,
-    *POD_MAKERS,
-    node=Workload,
-    queries=partial(_first_uses, CLAIMS),
-    symptom=Symptom.PODS_PENDING,
-)
+@_reference_rule("claim-missing", partial(_uses, CLAIMS))
 def claim_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A volume names a PersistentVolumeClaim that the namespace lacks, or that is being deleted.
 
@@ -114,7 +110,7 @@ def claim_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem
 
     Fix: Create the claim, or correct its name.
     """
-    for query, place in _first_uses(CLAIMS, context).items():
+    for query, place in _first_uses(CLAIMS, context):
         answer = context.results.get(query)
         if isinstance(answer, NotFound):
             yield Problem(place, _absence("claim", query, answer, "the pods stay Pending"))
@@ -124,14 +120,7 @@ def claim_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem
             )
 
 
-@rule(
-    "secret-missing",
-    WARN,
-    *POD_MAKERS,
-    node=Workload,
-    queries=partial(_first_uses, SECRETS),
-    symptom=Symptom.PODS_PENDING,
-)
+@_reference_rule("secret-missing", partial(_uses, SECRETS))
 def secret_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A pod needs a Secret that the namespace lacks.
 
@@ -140,20 +129,13 @@ def secret_missing(workload: Workload, context: Context[Any]) -> Iterator[Proble
 
     Fix: Create the Secret, correct its name, or mark it `optional`.
     """
-    for query, place in _first_uses(SECRETS, context).items():
+    for query, place in _first_uses(SECRETS, context):
         if isinstance(answer := context.results.get(query), NotFound):
             effect = "a private image cannot be pulled" if "imagePullSecrets" in place.path else "the pods cannot start"
             yield Problem(place, _absence("Secret", query, answer, effect))
 
 
-@rule(
-    "config-map-missing",
-    WARN,
-    *POD_MAKERS,
-    node=Workload,
-    queries=partial(_first_uses, CONFIG_MAPS),
-    symptom=Symptom.PODS_PENDING,
-)
+@_reference_rule("config-map-missing", partial(_uses, CONFIG_MAPS))
 def config_map_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """A pod needs a ConfigMap that the namespace lacks.
 
@@ -161,7 +143,7 @@ def config_map_missing(workload: Workload, context: Context[Any]) -> Iterator[Pr
 
     Fix: Create the ConfigMap, correct its name, or mark it `optional`.
     """
-    for query, place in _first_uses(CONFIG_MAPS, context).items():
+    for query, place in _first_uses(CONFIG_MAPS, context):
         if isinstance(answer := context.results.get(query), NotFound):
             yield Problem(place, _absence("ConfigMap", query, answer, "the pods cannot start"))
 
@@ -171,11 +153,11 @@ _NODE_LOCAL_PROVISIONER = re.compile("local|hostpath|lvm")
 
 
 def _sharing_queries(context: Context[Any]) -> list[Query[Any]]:
-    claims = _first_uses(CLAIMS, context)
+    claims = _uses(CLAIMS, context)
     return [*claims, *node_queries(context)] if claims else []
 
 
-@rule("claim-not-shareable", WARN, *POD_MAKERS, node=Workload, queries=_sharing_queries, symptom=Symptom.PODS_PENDING)
+@_reference_rule("claim-not-shareable", _sharing_queries)
 def claim_not_shareable(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
     """Pods that run at once share a ReadWriteOnce or ReadWriteOncePod claim.
 
@@ -184,24 +166,19 @@ def claim_not_shareable(workload: Workload, context: Context[Any]) -> Iterator[P
 
     Fix: Use a ReadWriteMany claim, or keep the pods on one Node.
     """
-    users: dict[Get[Any], dict[PodSet, Location]] = defaultdict(dict)
-    for query, place, pods in context.derived(_uses):
-        if query.kind is CLAIMS:
-            users[query].setdefault(pods, place)
-    gangs = workload.gangs if users else []
-    for query, places in users.items():
+    for query, places in _uses(CLAIMS, context).items():
         claim = context.results.get(query)
         if not isinstance(claim, Claim):
             continue
-        for gang in gangs:
+        for gang in workload.gangs:
             sharing = {pods: count for pods, count in gang.counts.items() if pods in places}
-            if (count := sum(sharing.values())) > 1 and (fault := _fault(claim, sharing, workload, context)):
+            if (count := sum(sharing.values())) > 1 and (fault := _fault(claim, sharing, context)):
                 message = f"{count:,} pods share the claim {quote(query.name)}, {fault}; use ReadWriteMany"
                 yield Problem(places[next(iter(sharing))], message)
                 break
 
 
-def _fault(claim: Claim, sharing: Mapping[PodSet, int], workload: Workload, context: Context[Any]) -> str | None:
+def _fault(claim: Claim, sharing: Mapping[PodSet, int], context: Context[Any]) -> str | None:
     if "ReadWriteOncePod" in claim.access_modes:
         return "which is ReadWriteOncePod, so only one starts"
     if claim.access_modes != {"ReadWriteOnce"} or _NODE_LOCAL_PROVISIONER.search(claim.provisioner):

@@ -63,6 +63,8 @@ def test_a_pod_that_was_tried_without_its_priority_class_may_have_met_the_wrong_
 def test_a_request_that_one_release_of_trainer_lowers_is_not_proven_by_a_refusal():
     """Trainer 2.3 keeps the runtime's request, and its pod is refused only while the quota is full."""
     runtime = make("torch-runtime", {"node.main.resources": {"requests": {"cpu": 1}}})
+    steps = runtime["spec"]["template"]["spec"]["replicatedJobs"]
+    steps[:] = [{"name": "node", "template": step["template"]} for step in steps if step["name"] == "node"]
     job = make("trainjob", {"spec.trainer.resourcesPerNode": {"limits": {"cpu": 16}}})
     assert {severity for _, severity in told(job, [quota(), runtime], ABOVE)} == {WARN}
 

@@ -63,8 +63,8 @@ def _homeless(context: Context[Any]) -> list[Problem]:
     homeless = [pods for pods in context.pod_sets_to_check if not placements[pods].fitting]
     for pods in homeless[:_MAX_EXPLAINED]:
         placement = placements[pods]
-        explain = _tainted if placement.large_enough else _too_small if placement.matching else _unmatched
-        problem = explain(pods, placement, index)
+        explain = _too_small if placement.matching else _unmatched
+        problem = _tainted(pods, placement) if placement.large_enough else explain(pods, placement, index)
         problems.append(problem._replace(message=f"{problem.message} {_AUTOSCALER}"))
     return problems
 
@@ -147,7 +147,7 @@ def _too_small(pods: PodSet, placement: Placement, index: NodeIndex) -> Problem:
     return Problem(resources_at(pods, resource), message)
 
 
-def _tainted(pods: PodSet, placement: Placement, _: NodeIndex) -> Problem:
+def _tainted(pods: PodSet, placement: Placement) -> Problem:
     """Of the taints in the way, one that is meant to be tolerated comes before one that tells of a Node's health."""
     taints = placement.untolerated
     if taints.get(CORDON) == placement.large_enough:
