@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
-from trainguard.edits import FieldPath
+from trainguard.edits import FieldPath, value_at
 from trainguard.files.parser import (
     ALIAS,
     DETACHED,
@@ -17,6 +17,7 @@ from trainguard.files.parser import (
     Builder,
     Entry,
     Node,
+    Starts,
     json_spans,
     parse,
 )
@@ -38,6 +39,7 @@ class Document:
     offset: int = 0
     # Whether it has a key twice, where one of the two is empty or both are the same.
     has_duplicates: bool = False
+    starts: Starts = field(default_factory=dict)
 
     @property
     def root(self) -> Node:
@@ -59,13 +61,20 @@ class Document:
 
     def locate(self, path: FieldPath) -> Position:
         """The place of a field, or of the nearest parent that the file has."""
-        entries = list(self.root.along(path)) if path else []
-        return self.source.position(entries[-1].start if entries else self.offset)
+        value, offset = self.value, self.offset
+        for part in path:
+            if (starts := self.starts.get(id(value))) is None or not isinstance(value, dict | list):
+                break
+            keys: Sequence[object] = list(value) if isinstance(value, dict) else range(len(value))
+            if part not in keys:
+                break
+            value, offset = value_at(value, (part,)), starts[keys.index(part)]
+        return self.source.position(offset)
 
 
 @lru_cache(4)
 def _root_of(document: Document) -> Node:
-    """Parsed again when a place is needed, since the trees of a whole repository would fill the memory."""
+    """Parsed again for a fix, since the trees of a whole repository would fill the memory."""
     return _tree(Builder(document.source), document.span) or Node(document.value, 0, 0, PLAIN)
 
 
@@ -93,7 +102,7 @@ def parse_documents(source: Source, takes_duplicates: bool = False) -> tuple[lis
         if builder.duplicates and not takes_duplicates:
             errors.append(builder.duplicate_error(*builder.duplicates[0]))
         elif root:
-            documents.append(Document(source, root.value, span, root.start, bool(builder.duplicates)))
+            documents.append(Document(source, root.value, span, root.start, bool(builder.duplicates), builder.starts))
     return documents, errors
 
 

@@ -3,12 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 import yaml
 from yaml import Mark, events
+from yaml.cyaml import CParser
 
 from trainguard.edits import FieldPath
 from trainguard.files.sources import MAX_FILE_BYTES, FileError, Position, Source
@@ -26,6 +28,8 @@ MAX_ALIASED = MAX_FILE_BYTES // 16
 PLACEHOLDER = "this looks like a template placeholder; render the template first"
 _MERGE_KEY = "<<"
 _STRING_TAGS = ("!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:binary")
+# By the id of a list or mapping, where each of its entries starts. It takes a tenth of the memory of the tree.
+Starts = dict[int, Sequence[int]]
 Scalar = str | int | float | bool | None
 _MEANINGS = {True: ("y", "yes", "true", "on"), False: ("n", "no", "false", "off"), None: ("null", "~", "")}
 _WORDS = {
@@ -57,8 +61,7 @@ class Entry(NamedTuple):
         return (self.key or self.node).start
 
 
-@dataclass(slots=True, eq=False)
-class Node:
+class Node(msgspec.Struct, eq=False):
     value: Any
     # Offsets into the text. Any anchor and tag are inside, and the comments that follow are not.
     start: int
@@ -66,9 +69,9 @@ class Node:
     style: str
     anchor: str | None = None
     # As written, merge keys included.
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Entry] = []
     # By key or index, with what is merged in.
-    children: dict[str | int, Entry] = field(default_factory=dict)
+    children: dict[str | int, Entry] = {}
     # With aliases expanded.
     size: int = 1
     depth: int = 0
@@ -106,8 +109,8 @@ def parse(
     if len(json_spans(text)) == 1:
         return builder.build(_json_events(text), offset, known)
     try:
-        stream = yaml.parse(_masked(_DIRECTIVE.sub("#", text), placeholders), yaml.CSafeLoader)
-        return builder.build(stream, offset, known)
+        parser = CParser(_masked(_DIRECTIVE.sub("#", text) if "%" in text else text, placeholders))
+        return builder.build(iter(parser.get_event, None), offset, known)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(builder.source, error, offset) from None
     except yaml.reader.ReaderError as error:  # in a string that is parsed in its turn
@@ -132,13 +135,12 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError, offset: int) -> F
     return source.error(f"syntax error: {error.problem}{context}", positions[0])
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(msgspec.Struct):
     """A list or mapping that has not ended yet."""
 
     node: Node
     key: Node | None = None
-    own_keys: dict[str, Node] = field(default_factory=dict)
+    own_keys: dict[str, Node] = {}
 
 
 class Builder:
@@ -149,6 +151,7 @@ class Builder:
         self._aliased = 0
         # Each key that is set again, with the first. As in kubectl, the last one holds.
         self.duplicates: list[tuple[Node, Node]] = []
+        self.starts: Starts = {}
 
     def build(self, stream: Iterable[Any], offset: int, known: Mapping[str, Node]) -> Node | None:
         """`offset` is where the parsed text begins in the source. `known` has the anchors from before it."""
@@ -166,6 +169,7 @@ class Builder:
             elif isinstance(event, events.CollectionEndEvent):
                 node = stack.pop().node
                 node.end = end if node.style == FLOW else node.entries[-1].node.end
+                self.starts[id(node.value)] = array("I", [(key or item).start for key, item in node.children.values()])
             elif isinstance(event, events.AliasEvent):
                 node = self._alias(anchors, str(event.anchor), start, end, len(stack))
             else:
@@ -186,7 +190,9 @@ class Builder:
         return self.source.error(message, self.source.position(offset))
 
     def _scalar(self, event: Any, start: int, end: int) -> Node:
-        text, style = event.value if event.value.isascii() else event.value.translate(_SHOW), event.style or PLAIN
+        text, style = event.value, event.style or PLAIN
+        if not text.isascii():
+            text = text.translate(_SHOW)
         if style in ("|", ">"):
             written = self.source.text[start:end]
             keeps_blank_lines = text.endswith("\n\n")
@@ -206,14 +212,15 @@ class Builder:
         self._aliased += node.size
         if self._aliased > MAX_ALIASED:
             raise self._error(f"aliases expand the file by more than {MAX_ALIASED:,} values", start)
-        return replace(node, start=start, end=end, style=ALIAS, entries=[])
+        return msgspec.structs.replace(node, start=start, end=end, style=ALIAS, entries=[])
 
     def _add(self, opened: _Open, node: Node) -> None:
         parent, key = opened.node, opened.key
         parent.size += node.size
-        parent.depth = max(parent.depth, node.depth + 1)
+        if node.depth >= parent.depth:
+            parent.depth = node.depth + 1
         if key is None and isinstance(parent.value, dict):
-            if isinstance(node.value, dict | list):
+            if node.depth:
                 is_template = "{{" in self.source.line(self.source.position(node.start).line)
                 raise self._error(PLACEHOLDER if is_template else "a key must be text", parent.start)
             opened.key = node

@@ -3,11 +3,13 @@
 import os
 import re
 import sys
+from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -101,11 +103,12 @@ class Source:
         return saved + self.saved_text.startswith("\ufeff", saved)
 
     def position(self, offset: int) -> Position:
-        line = bisect_right(self._line_starts, offset)
+        line = bisect_right(self._line_starts, offset, hi=len(self._line_starts) - 1)
         return Position(line, offset - self._line_starts[line - 1] + 1)
 
     def line(self, number: int) -> str:
-        return self._lines[number - 1] if 0 < number <= len(self._lines) else ""
+        starts = self._line_starts
+        return self.text[starts[number - 1] : starts[number] - 1] if 0 < number < len(starts) else ""
 
     def error(self, message: str, position: Position) -> FileError:
         return FileError(self.name, message, position, self.line(position.line))
@@ -117,9 +120,6 @@ class Source:
         return [match.start() - count for count, match in enumerate(matches)]
 
     @cached_property
-    def _lines(self) -> list[str]:
-        return self.text.split("\n")
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+    def _line_starts(self) -> Sequence[int]:
+        """The last is past the end."""
+        return array("I", accumulate([len(line) + 1 for line in self.text.split("\n")], initial=0))

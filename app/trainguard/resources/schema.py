@@ -1,6 +1,6 @@
 """What each field of each kind may hold. scripts/field_table.py derives schema.json from upstream's CRDs."""
 
-from functools import cache
+from functools import cache, cached_property
 from pkgutil import get_data
 
 import msgspec
@@ -23,7 +23,7 @@ class Bounds(msgspec.Struct, frozen=True, omit_defaults=True):
     max_size: int | None = None
 
 
-class Shape(msgspec.Struct, frozen=True, omit_defaults=True):
+class Shape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     """One row of the table. It names the shapes of its parts, so that equal ones are stored once."""
 
     # As JSON Schema names them. With none, every value is accepted.
@@ -56,7 +56,11 @@ class Shape(msgspec.Struct, frozen=True, omit_defaults=True):
     def is_quantity(self) -> bool:
         return self.pattern is not None and "integer" in self.types
 
-    @property
+    @cached_property
+    def is_free_text(self) -> bool:
+        return self.has_type_of("") and not self.limits_values
+
+    @cached_property
     def limits_values(self) -> bool:
         return bool(self.values or self.pattern or self.bounds or self.unique_by is not None)
 

@@ -56,8 +56,8 @@ def _visit_object(node: Node, found: Walk) -> None:
         if field:
             found.unknown.append(field)
             part = field.candidates[0].shape if field.is_certain else None
-        # The API server drops a known field whose value is null.
-        if part and item is not None:
+        # The API server drops a known field whose value is null. Most others are free text.
+        if part and item is not None and not (isinstance(item, str) and part.is_free_text):
             _visit(Node((*path, key), item, part, node, is_adrift or field is not None), found)
     if (missing := [name for name in shape.required if value.get(name) is None]) and not any(
         map(is_placeholder, value)
