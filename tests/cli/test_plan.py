@@ -4,14 +4,15 @@ import pytest
 import yaml
 
 from harness.examples import make
-from harness.paths import DATA
-from harness.processes import trainguard
+from harness.paths import DATA, ROOT
+from tests.support.checking import run_command
+from trainguard.cli.plan import plan as plan_command
 
 OBSERVED = sorted((DATA / "observed").glob("*.yaml"))
 
 
 def plan(*manifests, options=()):
-    return trainguard("plan", "-", *options, stdin=yaml.safe_dump_all(manifests))
+    return run_command(plan_command, ROOT, "-", *options, stdin=yaml.safe_dump_all(manifests))
 
 
 def planned(*manifests, options=()):
@@ -62,7 +63,7 @@ def test_a_change_of_scale(tmp_path, dynamic, before, after, added, deleted, sta
 def test_a_huge_job_is_folded_in_text_and_refused_in_json():
     job = make("tf", {"Worker.replicas": 2**31 - 1})
     text, as_json = plan(job), plan(job, options=["--output", "json"])
-    assert (text.returncode, as_json.returncode) == (1, 2)
+    assert (text.exit_code, as_json.exit_code) == (1, 2)
     assert "demo-worker-0 ... demo-worker-2147483646" in text.stdout
     assert "at most 1,000" in as_json.stderr
 
@@ -98,7 +99,7 @@ def test_torchtunes_command_is_completed():
 
 def test_a_trainjob_without_its_runtime_cannot_be_planned():
     result = plan(make("trainjob"))
-    assert result.returncode == 2
+    assert result.exit_code == 2
     assert "without its runtime" in result.stderr
 
 

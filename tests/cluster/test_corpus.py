@@ -6,7 +6,8 @@ import json
 import pytest
 
 from harness.paths import EXTERNAL, ROOT
-from harness.processes import trainguard
+from tests.support.checking import run_check, run_command
+from trainguard.cli.main import main
 from trainguard.files.manifests import read_inputs
 from trainguard.resources.kinds import RUNTIMES
 
@@ -33,12 +34,12 @@ def test_nothing_that_works_is_denied(cluster, namespace):
 @pytest.mark.parametrize("command", ["check", "plan"])
 def test_commands_read_all_of_it(command):
     files = sorted({manifest.file for manifest in read_inputs([CORPUS]).manifests})
-    result = trainguard(command, *([CORPUS] if command == "check" else files), "--output", "json")
+    result = run_command(main, ROOT, command, *([CORPUS] if command == "check" else files), "--output", "json")
     assert "Traceback" not in result.stderr
     assert len(next(iter(json.loads(result.stdout).values()))) > (100 if EXTERNAL else 1)
 
 
 def test_no_warning_fires_on_more_than_a_fifth():
-    results = json.loads(trainguard("check", CORPUS, "--output", "json").stdout)["results"]
+    results = json.loads(run_check(ROOT, CORPUS, "--output", "json").stdout)["results"]
     counts = collections.Counter(rule for r in results for rule in {finding["rule"] for finding in r["findings"]})
     assert max(counts.values()) <= max(len(results) / 5, 1)

@@ -4,6 +4,8 @@ import pytest
 import yaml
 
 from harness.examples import make
+from harness.paths import find_tool
+from harness.processes import run
 from trainguard.files.documents import parse_documents
 from trainguard.files.manifests import read_inputs
 from trainguard.files.sources import MAX_FILE_BYTES, Source
@@ -18,6 +20,9 @@ SAVED_AS = {
     "joined files": "\ufeffkind: Secret\n---\n\ufeff".encode() + YAML.encode(),
     "JSON with tabs": json.dumps(JOB, indent="\t").encode(),
     "a JSON stream": f'{{"kind": "Pod"}}{json.dumps(JOB)}\n'.encode(),
+    "a kind as a block scalar": YAML.replace("kind: TFJob", "kind: >- # a\n  TFJob").encode(),
+    "a JSON key apart from its colon": json.dumps(JOB).replace('"kind":', '"kind"\n\t:').encode(),
+    "an empty key twice": YAML.replace("spec:", "spec:\nspec:", 1).encode(),
     "flow style": yaml.safe_dump(JOB, default_flow_style=True).encode(),
     "a List": yaml.safe_dump({"kind": "List", "items": [1, {"kind": "Pod"}, JOB]}).encode(),
     "an AppWrapper": yaml.safe_dump({"kind": "AppWrapper", "spec": {"components": [{"template": JOB}]}}).encode(),
@@ -46,7 +51,7 @@ def test_a_file_as_people_save_it(tmp_path, form):
     assert manifest.document.source.line(line)[column - 1 :].lstrip('"').startswith("PS")
 
 
-def test_scalars_and_merges_mean_what_they_mean_to_kubectl(tmp_path, bare_cluster):
+def test_scalars_and_merges_mean_what_they_mean_to_kubectl(tmp_path, cluster):
     text = """
         scalars: [y, No, on, ~, "1", 1:3, 2026-01-02, 1e-4, 1e3, 2.0, 010, 08, 0x1F, 0o7, 1_000, =, !!str 1, .5, 1.2.3]
         first: &first {a: 1, b: 1}
@@ -58,8 +63,20 @@ def test_scalars_and_merges_mean_what_they_mean_to_kubectl(tmp_path, bare_cluste
     """
     path = tmp_path / "values.yaml"
     path.write_text(f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\nspec:{text}")
-    output = bare_cluster.kubectl("annotate", "--local", "-f", path, "a=b", "-o", "json").stdout
+    output = cluster.kubectl("annotate", "--local", "-f", path, "a=b", "-o", "json").stdout
     assert parsed(path.read_text()).value["spec"] == json.loads(output)["spec"]
+
+
+def test_kubectl_takes_the_last_of_two_keys_and_kustomize_neither(tmp_path, cluster):
+    path = tmp_path / "values.yaml"
+    path.write_text("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a:\n  a: b\n  c: d\n  c: d\n")
+    output = cluster.kubectl("create", "--dry-run=server", "-f", path, "-o", "json").stdout
+    (document,), _ = parse_documents(Source.read(path), takes_duplicates=True)
+    assert document.value["data"] == json.loads(output)["data"]
+    assert document.duplicates(()) == [("data", "a"), ("data", "c")]
+    assert "duplicate key" in parse_documents(Source.read(path))[1][0].message
+    (tmp_path / "kustomization.yaml").write_text("resources: [values.yaml]")
+    assert "already defined" in run(find_tool("kubectl"), "kustomize", tmp_path).stderr
 
 
 def test_a_merged_field_is_located_where_it_is_written():
@@ -96,8 +113,13 @@ def test_a_faulty_document_is_placed_and_the_next_is_still_read(tmp_path, conten
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"kind: TFJob\nb: \xe9\n", ":2:1: is not UTF-8"), (b"#" * MAX_FILE_BYTES + b"\nkind: TFJob", "16 MiB")],
-    ids=range(2),
+    [
+        (b"kind: TFJob\nb: \xe9\n", ":2:1: is not UTF-8"),
+        ("kind: TFJob".encode("utf-16-le"), "save it as UTF-8"),
+        ("kind: TFJob\na: ééé\nb: \x1b[0m\n", ":3:1: has the control character U+001B"),
+        (b"#" * MAX_FILE_BYTES + b"\nkind: TFJob", "16 MiB"),
+    ],
+    ids=range(4),
 )
 def test_a_file_that_cannot_be_read(tmp_path, content, cause):
     assert cause in str(read(tmp_path, content).errors[0])

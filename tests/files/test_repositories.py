@@ -4,7 +4,9 @@ import pytest
 import yaml
 
 from harness.examples import make
-from harness.paths import ROOT
+from harness.paths import DATA, ROOT
+from harness.processes import run
+from tests.support.cases import Case
 from tests.support.checking import JOB, MISNAMED, findings, in_workflow, report, rules, run_check, write
 from trainguard.files.sources import MAX_FILE_BYTES
 
@@ -50,6 +52,25 @@ def test_what_a_folder_leaves_out(tmp_path):
     assert checked_files(tmp_path, "jobs/out", "jobs/x.gen.yaml") == ["jobs/out/f.yaml", "jobs/x.gen.yaml"]
 
 
+def git(folder, *arguments):
+    assert run("git", *arguments, cwd=folder).returncode == 0
+
+
+def test_a_tracked_file_is_checked_though_gitignore_matches_it(tmp_path, monkeypatch):
+    names = ["jobs/a.gen.yaml", "jobs/inner/b.gen.yaml", "jobs/out/déjà vu/c.yaml"]
+    untracked = ["jobs/d.gen.yaml", "jobs/out/e.yaml", "jobs/out/more/f.yaml"]
+    write(tmp_path, {".gitignore": "*.gen.yaml\nout/\n", **dict.fromkeys(names + untracked, JOB)})
+    for repository, tracked in ((tmp_path, names[::2]), (tmp_path / "jobs/inner", ["b.gen.yaml"])):
+        git(repository, "init")
+        git(repository, "add", "--force", *tracked)
+    git(tmp_path, "config", "core.fsmonitor", "touch ran")
+    assert checked_files(tmp_path, ".") == checked_files(tmp_path, "jobs") == names
+    assert checked_files(tmp_path / "jobs", ".", "--exclude", "out") == ["a.gen.yaml", "inner/b.gen.yaml"]
+    assert not (tmp_path / "ran").exists()
+    monkeypatch.setenv("PATH", "")
+    assert sorted(checked_files(tmp_path, ".")) == sorted(names + untracked), "without git, any may be tracked"
+
+
 def test_links_are_followed_once(tmp_path):
     write(tmp_path, {"jobs/real/a.yaml": JOB, "outside/b.yaml": JOB})
     links = {"alias": "real", "loop": ".", "far": "../outside", "a.yaml": "real/a.yaml", "gone.yaml": "nowhere"}
@@ -79,7 +100,7 @@ def test_what_is_skipped_fails_only_if_named_or_strict(tmp_path, files, advice):
     (skipped,) = report(tmp_path, ".")["skipped"]
     assert (skipped["file"], advice in skipped["reason"]) == (name, True)
     runs = [run_check(tmp_path, *arguments) for arguments in (["."], [".", "--strict"], [name])]
-    assert [(run.exit_code, run.stdout.count(advice)) for run in runs] == [(0, 1), (2, 1), (2, 1)]
+    assert [(each.exit_code, each.stdout.count(advice)) for each in runs] == [(0, 1), (2, 1), (2, 1)]
 
 
 def test_braces_for_a_program_make_no_template(tmp_path):
@@ -133,3 +154,42 @@ def test_the_hook_skips_templates_and_finds_an_unchanged_runtime(tmp_path):
     (result,) = found["results"]
     assert [finding["rule"] for finding in result["findings"]] == ["initializer-step-missing"]
     assert (found["errors"], len(found["skipped"])) == ([], 1)
+
+
+def test_trainers_own_runtimes_get_one_note_for_the_run(tmp_path):
+    names = ["torch-distributed", "torch-distributed", "jax-distributed", "ours"]
+    jobs = [make("trainjob", {"spec.runtimeRef": {"name": name}}) for name in names]
+    jobs.append(make("trainjob", {"spec.runtimeRef": {"name": "torch-distributed", "kind": "TrainingRuntime"}}))
+    assert rules(tmp_path, yaml.safe_dump_all(jobs)) == ["runtime-unchecked"] * 2
+    write(tmp_path, {"job.yaml": yaml.safe_dump_all(jobs[:3])})
+    result = run_check(tmp_path, ".", "--strict")
+    (note,) = result.stderr.splitlines()
+    assert (result.exit_code, '"jax-distributed", "torch-distributed"; add' in note) == (0, True)
+
+
+@pytest.mark.parametrize("name", ["ours", "torch-distributed"])
+def test_a_runtime_of_the_other_kind_is_pointed_out(tmp_path, name):
+    runtime = make("torch-runtime", {"kind": "TrainingRuntime", "metadata.name": name})
+    (finding,) = findings(
+        tmp_path, yaml.safe_dump_all([runtime, make("trainjob", {"spec.runtimeRef": {"name": name}})])
+    )
+    assert "the inputs have a TrainingRuntime; set that as its kind" in finding["message"]
+
+
+@pytest.mark.parametrize("path", sorted((DATA / "cases" / "files").rglob("*.yaml")), ids=lambda path: path.stem)
+def test_a_case_about_files(tmp_path, path):
+    found = findings(tmp_path, path.read_text())
+    denials, warnings = ([f["message"] for f in found if f["severity"] == level] for level in ("deny", "warn"))
+    Case.read(path).verify("\n".join(denials), warnings, None)
+
+
+def test_a_harmless_duplicate_key_is_a_warning_at_its_line(tmp_path):
+    job = MISNAMED.replace("      replicas: 1", "      replicas:\n      replicas: 1")
+    assert [(f["rule"], f["line"]) for f in findings(tmp_path, job)] == [
+        ("required-container", 13),
+        ("duplicate-key", 10),
+    ]
+    run_check(tmp_path, "--fix", ".")
+    assert (tmp_path / "job.yaml").read_text() == job.replace("name: main", "name: pytorch")
+    (rule,) = json.loads(run_check(tmp_path, ".", "-o", "sarif").stdout)["runs"][0]["tool"]["driver"]["rules"]
+    assert rule["id"] == "duplicate-key"

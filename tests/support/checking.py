@@ -1,12 +1,14 @@
 """Running `check` on texts, in this process where that shows the same."""
 
 import json
+import os
 from contextlib import chdir
 
 from click.testing import CliRunner
 
 from trainguard.cli.check import check
 
+FULL_RUN = os.environ.get("TRAINGUARD_TEST_FULL") == "1"
 JOB = """\
 # The job.
 apiVersion: kubeflow.org/v1
@@ -32,9 +34,13 @@ def write(folder, files):
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def run_check(folder, *arguments):
+def run_check(folder, *arguments, stdin=None):
+    return run_command(check, folder, *arguments, stdin=stdin)
+
+
+def run_command(command, folder, *arguments, stdin=None):
     with chdir(folder):
-        return CliRunner().invoke(check, [str(argument) for argument in arguments], catch_exceptions=False)
+        return CliRunner().invoke(command, [str(word) for word in arguments], input=stdin, catch_exceptions=False)
 
 
 def report(folder, *arguments):

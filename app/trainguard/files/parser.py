@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import msgspec
 import yaml
 from yaml import Mark, events
-from yaml.cyaml import CParser
 
 from trainguard.edits import FieldPath
 from trainguard.files.sources import MAX_FILE_BYTES, FileError, Position, Source
@@ -109,7 +108,7 @@ def parse(
     if len(json_spans(text)) == 1:
         return builder.build(_json_events(text), offset, known)
     try:
-        parser = CParser(_masked(_DIRECTIVE.sub("#", text) if "%" in text else text, placeholders))
+        parser = yaml.CBaseLoader(_masked(_DIRECTIVE.sub("#", text) if "%" in text else text, placeholders))
         return builder.build(iter(parser.get_event, None), offset, known)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(builder.source, error, offset) from None

@@ -6,7 +6,7 @@ import sys
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -47,9 +47,8 @@ def name_of(path: Path) -> str:
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
-    is_input = path == STANDARD_INPUT
     try:
-        with open(sys.stdin.fileno() if is_input else path, "rb", closefd=not is_input) as file:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb") as file:
             yield file
     except OSError as error:
         raise FileError(name_of(path), f"cannot be read: {error.strerror}") from None

@@ -39,6 +39,8 @@ field-unknown:
   - {expect: warn, base: jax, set: {Worker.main.environment: []}, says: 'did you mean "env"?'}
   - {expect: warn, base: jax, set: {Worker.nodeSelector: {pool: a}}, says: under template.spec}
   - {expect: warn, base: jax, set: {Worker.template.metadata.generateName: a}, says: "template's metadata"}
+  - {expect: warn, base: trainjob, set: {spec.trainer.resources: {limits: {cpu: 1}}}, says: '"resourcesPerNode"?'}
+  - {expect: warn, base: trainjob, set: {spec.trainer.replicas: 2}, says: '"numNodes"?'}
   - {expect: quiet, base: jax, set: {status: {newField: 3}, metadata.resourceVersion: "7"}}
   - {expect: quiet, base: trainjob, set: {spec.podSpecOverrides: [], spec.podTemplateOverrides: [], spec.runtimePatches: []}}
   - {expect: quiet, base: tf, set: {spec.terminationPolicy: {}}}
@@ -53,6 +55,8 @@ field-missing:
 field-wrong-type:
   - {expect: deny, base: jax, set: {Worker.main.resources.limits.cpu: 0.5}, says: write 500m, fixed: {Worker.main.resources.limits.cpu: 500m}}
   - {expect: deny, base: jax, set: {Worker.main.resources.limits.memory: 1.5}, says: add a unit}
+  - {expect: quiet, base: jax, set: {Worker.main.resources.limits.cpu: 0.5, metadata.labels: {kueue.x-k8s.io/queue-name: a}}}
+  - {expect: deny, base: jax, set: {Worker.pod.priority: 0.5, metadata.labels: {kueue.x-k8s.io/queue-name: a}}}
   - {expect: deny, base: jax, set: {Worker.pod.subdomain: 100}, says: quotes, fixed: {Worker.pod.subdomain: "100"}}
   - {expect: deny, base: jax, set: {Worker.main.tty: "false"}, fixed: {Worker.main.tty: false}}
   - {expect: deny, base: jax, set: {Worker.pod.priority: "0"}, fixed: {Worker.pod.priority: 0}}

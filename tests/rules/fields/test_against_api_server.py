@@ -17,6 +17,7 @@ from harness.paths import EXTERNAL
 from tests.rules.fields.kubernetes import crd_with_templates, is_inside_a_template, job_template_schema
 from tests.rules.fields.spoiling import Spoilt, spoil
 from tests.support.cases import CASES
+from tests.support.checking import FULL_RUN
 from trainguard.edits import apply_edits
 from trainguard.engine import admit
 from trainguard.files.manifests import read_inputs
@@ -28,7 +29,7 @@ from trainguard.resources.submissions import WrittenObject
 from trainguard.rules import rules_for
 from trainguard.rules.fields.keys import UNKNOWN_KEY_RULES
 
-SEED, SPOILT_PER_KIND = 0, 200
+SEED, SPOILT_PER_KIND = 0, 200 if FULL_RUN else 30
 # The one left out foresees the refusal of the pods, not of the object.
 SCHEMA_RULES = {rule.id for rule in rules_for(WrittenObject)} - {"pod-value-unknown"}
 
@@ -99,13 +100,13 @@ def trials(bare_cluster):
 def test_nearly_all_that_it_refuses_is_caught(trials):
     refused = [trial for trial in trials if trial.refusal]
     missed = [t for t in refused if not any(f.rule in SCHEMA_RULES or f.severity is Severity.DENY for f in t.findings)]
-    assert len(refused) > 1000
+    assert len(refused) > 5 * SPOILT_PER_KIND
     assert len(missed) <= 0.02 * len(refused), missed
 
 
 def test_nothing_that_it_accepts_draws_a_finding(trials):
     accepted = [trial for trial in trials if not trial.refusal]
-    assert len(accepted) > 300
+    assert len(accepted) > 1.5 * SPOILT_PER_KIND
     assert [trial for trial in accepted if any(f.rule in SCHEMA_RULES for f in trial.findings)] == []
 
 

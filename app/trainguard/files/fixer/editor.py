@@ -136,12 +136,11 @@ class Editor:
         depth = len(source) - 1
         key = target[depth] if target[:depth] == source[:depth] and len(target) > depth else None
         takes_its_place = isinstance(key, str) and (key == source[-1] or key not in parent.children)
-        if takes_its_place and entry.key and len(target) == len(source):
-            quote = entry.key.style if entry.key.style in QUOTES else ""
-            yield Replacement(entry.key.start, entry.key.end, scalar(key, Style(), parent.style == FLOW, quote))
-            return
         moved = _lifted(self._layout, parent, entry)
-        if takes_its_place:
+        if takes_its_place and entry.key and len(target) == len(source):
+            start = self._layout.content_start(entry.key)
+            yield Replacement(start, entry.key.end, scalar(key, Style(), parent.style == FLOW, moved.quote))
+        elif takes_its_place:
             value = _nested(target[depth + 1 :], moved)
             yield from _rewritten(self._layout, parent, entry, str(key), value, self._style(parent))
         else:
@@ -250,7 +249,12 @@ def _removed_from_flow(layout: Layout, parent: Node, index: int) -> Iterator[Rep
     entry, is_last = parent.entries[index], index == len(parent.entries) - 1
     end, before = layout.past_comma(entry.node), parent.entries[index - 1].node
     if len(parent.entries) == 1:
-        yield Replacement(layout.content_start(parent) + 1, parent.end - 1)
+        has_comment = "#" in layout.text[parent.start : entry.start] + layout.text[end : parent.end]
+        yield (
+            Replacement(entry.start, end)
+            if has_comment
+            else Replacement(layout.content_start(parent) + 1, parent.end - 1)
+        )
         return
     drops_comma_before = is_last and end == entry.node.end
     if drops_comma_before:
@@ -309,11 +313,12 @@ def _has_moved_block(value: Any) -> bool:
 def _lifted(layout: Layout, parent: Node, entry: Entry) -> Moved:
     """An entry's value with its text, to be put elsewhere."""
     key, node = entry
+    bare, quote = _bare(layout, node, parent), key.style if key and key.style in QUOTES else ""
     if parent.style == FLOW or key is None:
-        return Moved("", _bare(layout, node, parent), len(layout.margin(entry.start)))
+        return Moved("", bare, len(layout.margin(entry.start)), quote)
     indent = layout.indent(parent)
     lines = layout.text[layout.past_colon(key) : layout.block_end(node, indent)]
-    return Moved(lines, _bare(layout, node, parent), indent)
+    return Moved(lines, bare, indent, quote)
 
 
 def _bare(layout: Layout, node: Node, parent: Node) -> str:

@@ -6,7 +6,7 @@ import shutil
 import stat
 import tempfile
 from contextlib import suppress
-from difflib import diff_bytes, unified_diff
+from difflib import Match, SequenceMatcher
 from io import BytesIO
 from pathlib import Path
 
@@ -83,8 +83,41 @@ def diff(old: Source, new: Source) -> bytes:
     name = os.fsencode(old.name if old.path == STANDARD_INPUT else portable_path(old.path, Path.cwd()).lstrip("/"))
     # In the file's own bytes, and split as git splits them.
     before, after = (BytesIO(source.data).readlines() for source in (old, new))
-    lines = diff_bytes(unified_diff, before, after, _header(b"a/" + name), _header(b"b/" + name))
+    lines = [b"--- %s\n" % _header(b"a/" + name), b"+++ %s\n" % _header(b"b/" + name)]
+    for hunk in _LineMatcher(None, before, after).get_grouped_opcodes():
+        (_, start, _, new_start, _), (_, _, end, _, new_end) = hunk[0], hunk[-1]
+        lines.append(b"@@ -%d,%d +%d,%d @@\n" % (start + 1, end - start, new_start + 1, new_end - new_start))
+        for change, start, end, new_start, new_end in hunk:
+            lines += [(b" " if change == "equal" else b"-") + line for line in before[start:end]]
+            lines += [b"+" + line for line in after[new_start:new_end] if change != "equal"]
     return b"".join(line if line.endswith(b"\n") else line + _NO_LINE_END for line in lines)
+
+
+class _LineMatcher(SequenceMatcher[bytes]):
+    """After a change it goes on at the nearest line that both have. Seeking the longest run would be quadratic."""
+
+    a: list[bytes]
+    b: list[bytes]
+
+    def get_matching_blocks(self) -> list[Match]:
+        blocks, i, j = [], 0, 0
+        while found := self._next_shared(i, j):
+            (i, j), size = found, 0
+            while i + size < len(self.a) and self.a[i + size : i + size + 1] == self.b[j + size : j + size + 1]:
+                size += 1
+            blocks.append(Match(i, j, size))
+            i, j = i + size, j + size
+        return [*blocks, Match(len(self.a), len(self.b), 0)]
+
+    def _next_shared(self, i: int, j: int) -> tuple[int, int] | None:
+        seen: tuple[dict[bytes, int], ...] = ({}, {})
+        for step in range(max(len(self.a) - i, len(self.b) - j)):
+            for lines, index, places in ((self.a, i + step, seen[0]), (self.b, j + step, seen[1])):
+                if index < len(lines):
+                    places.setdefault(line := lines[index], index)
+                    if line in seen[0] and line in seen[1]:
+                        return seen[0][line], seen[1][line]
+        return None
 
 
 def _header(name: bytes) -> bytes:

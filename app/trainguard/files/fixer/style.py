@@ -41,8 +41,9 @@ class Moved(NamedTuple):
     after_colon: str
     # As it can stand in brackets.
     bare: str
-    # The indentation of its key.
+    # The indentation and the quotes of its key.
     indent: int
+    quote: str
 
 
 def scalar(value: object, style: Style, in_flow: bool, quote: str = "") -> str:
@@ -84,14 +85,14 @@ def in_flow(value: Any, style: Style, margin: str | None = None) -> str:
 
 
 def flow_entry(key: str | int, value: Any, style: Style, margin: str | None) -> str:
-    label = "" if isinstance(key, int) else scalar(key, style, in_flow=True) + style.colon
+    label = "" if isinstance(key, int) else _key(key, value, style, in_flow=True) + style.colon
     return label + in_flow(value, style, margin)
 
 
 def block_entry(key: str | int, value: Any, style: Style, indent: int) -> str:
     """It is to begin at that indentation."""
     if isinstance(key, str):
-        return f"{scalar(key, style, in_flow=False)}:{after_colon(value, style, indent)}"
+        return f"{_key(key, value, style, in_flow=False)}:{after_colon(value, style, indent)}"
     if isinstance(value, Moved):
         return f"- {in_flow(value, style)}"
     if isinstance(value, dict | list | tuple) and value:
@@ -108,6 +109,10 @@ def after_colon(value: Any, style: Style, indent: int) -> str:
         return f" {in_flow(value, style)}"
     inner = indent + (style.step if isinstance(value, dict) else style.dash_step)
     return f"\n{' ' * inner}{_block_entries(value, style, inner)}"
+
+
+def _key(key: str, value: Any, style: Style, in_flow: bool) -> str:
+    return scalar(key, Style(), in_flow, value.quote) if isinstance(value, Moved) else scalar(key, style, in_flow)
 
 
 def _block_entries(value: Any, style: Style, indent: int) -> str:
