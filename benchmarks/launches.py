@@ -23,6 +23,10 @@ def _script(text):
     return _pytorch(["bash", "-c", text])
 
 
+def _shell_variables(count):
+    return "".join(f"${{NAME{i}}}" for i in range(count))
+
+
 def _containers(count, command):
     return make("mpi-v2", {"Worker.pod.containers": [{"name": f"c{i}", "command": command(i)} for i in range(count)]})
 
@@ -42,6 +46,11 @@ def _jobs():
         "1,000 roles with a 5 kB script each": make("tf", {f"Worker{i}": {"template": pod} for i in range(997)}),
         "1,000 variables that each double the last": _pytorch(["torchrun", "$(V1000)" * 1000], doubling),
         "500,000 references in one argument": _pytorch(["torchrun", "a.py", "$(a)$B" * 250_000]),
+        **{
+            f"{count:,} shell variables in one argument": _pytorch(["torchrun", "a.py", _shell_variables(count)])
+            for count in (4_000, 40_000)
+        },
+        "a script's flag 100,000 times": _pytorch(["torchrun", "--nproc_per_node=1", "a.py", "gpu-per" * 100_000]),
         "300,000 arguments": _pytorch(["torchrun", *["--nnodes=$A"] * 150_000]),
     }
 

@@ -28,6 +28,8 @@ def read(words, env=None, appended=None, **fields):
         (["env", "A=1", "torchrun", "a.py"], "torchrun"),
         (["env", "-i", "torchrun", "a.py"], None),
         (["tini", "--", "uv", "run", "deepspeed", "a.py"], "deepspeed"),
+        (["conda", "run", "-n", "ml", "--no-capture-output", "torchrun", "a.py"], "torchrun"),
+        (["conda", "run", "--cwd", "/a", "torchrun", "a.py"], None),
         (["timeout", "-s", "9", "1h", "torchrun", "a.py"], None),
         (["mpirun", "bash", "-c", "torchrun a.py"], "mpirun"),
         (["bash", "-o", "pipefail", "-c", "-x", "torchrun a.py"], "torchrun"),
@@ -47,6 +49,8 @@ def read(words, env=None, appended=None, **fields):
         ('[ "$RANK" = 0 ] && torchrun a.py', None),
         ('[ "$RANK" = 0 ] || exit 0; torchrun a.py', None),
         ('if [ "$RANK" != 0 ]; then sleep infinity; fi; torchrun a.py', None),
+        ("python is_leader.py && exec torchrun a.py; exec ./follow.sh", None),
+        ("sleep infinity; torchrun a.py", None),
         ("torchrun a.py || python a.py", None),
         ("torchrun a.py; torchrun b.py", None),
         ("torchrun() { python a.py; }; torchrun", None),
@@ -104,14 +108,33 @@ def test_a_flag_beats_its_variable(words, nnodes):
     assert launcher.setting("nnodes", "1").value == nnodes
 
 
+@pytest.mark.parametrize(
+    ("before", "is_inferred"),
+    [
+        ("set -euo pipefail; cd /a; pip install b; python c.py; ./d.sh; export A=$(e) B=${C:-1};", False),
+        ("for i in 1 2; do sleep 1; done; read -r -d '' A </dev/null; cd /a &&", False),
+        ("set_up;", True),
+        ("declare -i A;", True),
+        (". venv/bin/activate;", True),
+        ("A=$((B * 2));", True),
+        ("echo >${A:=a};", True),
+        ("set -k;", True),
+    ],
+)
+def test_a_traced_value_is_proven_only_after_known_forms(before, is_inferred):
+    launcher = read(f"{before} torchrun --nnodes=$N a.py", {"N": "3"}).launcher
+    assert launcher.setting("nnodes") == ("3", "--nnodes", is_inferred)
+    assert not read(f"{before} torchrun --nnodes=3 a.py").launcher.setting("nnodes").is_inferred
+
+
 def test_an_entry_sees_only_those_before_it():
     env = {"A": "a", "B": "$(A)$$(A)$(C)$(a b)$(", "C": "c"}
     assert read(["python", "a.py", "$(B)"], env).words[2] == f"a$(A){UNKNOWN}$(a b)$("
 
 
-@pytest.mark.parametrize(("prefix", "is_certain"), [("", False), ("PET_RDZV_", False), ("AWS_", True)])
-def test_env_from_may_hold_other_settings(prefix, is_certain):
-    assert read(["torchrun", "a.py"], env_from=(EnvFrom(prefix),)).launcher.rendezvous.is_certain == is_certain
+@pytest.mark.parametrize(("prefix", "is_inferred"), [("", True), ("PET_RDZV_", True), ("AWS_", False)])
+def test_env_from_may_hold_other_settings(prefix, is_inferred):
+    assert read(["torchrun", "a.py"], env_from=(EnvFrom(prefix),)).launcher.rendezvous.is_inferred == is_inferred
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The model of a script beside real shells: whatever it claims to know must be what they do."""
 
+import os
 import random
 import re
 import shutil
@@ -17,7 +18,8 @@ from trainguard.plan.pods import plan_of
 from trainguard.reports.plan import plan_lines
 
 ENVIRONMENT = {"A": "one", "B": " two  words ", "E": ""}
-SEEDS = 300
+IS_FULL = os.environ.get("TRAINGUARD_TEST_FULL") == "1"
+SEEDS = 300 if IS_FULL else 100
 ARGUMENTS = ["name", "first", "second word", ""]
 # It writes its variables A, B and C, and then its arguments, in one piece so that a pipeline cannot mix them.
 SHOW = """#!/bin/sh
@@ -134,14 +136,30 @@ FRAGMENTS = [
         "read ",
     ),
     *("torchrun ", "python ", "-m ", "accelerate launch ", "deepspeed ", "mpirun ", "--nnodes", "--multi_gpu ", "0"),
-    *("--num_machines=", "--master_addr=", "--standalone ", "-np ", "-x ", "-mca ", "a.py ", "$(RANK)", "-c", "sh"),
+    *(
+        "--num_machines=",
+        "&",
+        "| tee ",
+        "sleep infinity",
+        "while true; do ",
+        "-master-0",
+        "--master_addr=",
+        "--standalone ",
+        "-np ",
+        "-x ",
+        "-mca ",
+        "a.py ",
+        "$(RANK)",
+        "-c",
+        "sh",
+    ),
 ]
 TEXTS = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=2), max_size=12).map("".join)
 WORDS = st.lists(st.sampled_from([fragment.strip() for fragment in FRAGMENTS]) | TEXTS, max_size=6)
 STARTS = st.sampled_from([[], ["sh"], ["bash", "-c"], ["python"], ["torchrun"], ["accelerate", "launch"], ["mpirun"]])
 
 
-@settings(max_examples=600)
+@settings(max_examples=600 if IS_FULL else 100)
 @given(st.sampled_from([("pytorch", "Worker"), ("mpi-v2", "Launcher"), ("jobset", "workers")]), STARTS, WORDS, TEXTS)
 def test_no_text_makes_a_rule_or_a_plan_fail(target, start, words, value):
     base, role = target

@@ -24,8 +24,10 @@ class Syntax(NamedTuple):
     abbreviates: bool = False
     # A long name may have a single dash.
     allows_one_dash: bool = False
-    # The list is partial, and the rest take a value.
-    has_others: bool = False
+    # Any name that starts with one of these takes a value.
+    families: tuple[str, ...] = ()
+    # What may join the words of a name.
+    separators: str = "-_"
 
     @property
     def names(self) -> list[str]:
@@ -37,8 +39,12 @@ class Syntax(NamedTuple):
         name = spelling[1 + is_long :].replace("_", "-")
         if not spelling.startswith("-") or not (is_long or self.allows_one_dash or len(name) == 1):
             return None
+        if not any(name.replace("-", separator) == spelling[1 + is_long :] for separator in self.separators):
+            return None
         name = self.aliases.get(name, name) if self.allows_one_dash or is_long == (len(name) > 1) else name
         if name in self.switches or name in self.with_value or name in self.with_two_values:
+            return name
+        if name.startswith(self.families) and re.fullmatch(r"[\w-]+", name):
             return name
         matches = [whole for whole in self.names if whole.startswith(name)] if self.abbreviates and is_long else []
         return matches[0] if len(matches) == 1 else None
@@ -86,12 +92,10 @@ def _read_flag(words: Sequence[str], position: int, syntax: Syntax) -> Flag | No
     name = syntax.resolve(spelling)
     following = words[position + 1 : position + 3]
     if name is None:
-        if not (syntax.has_others and is_known(spelling) and re.fullmatch(r"--[\w-]+", spelling)):
-            return None
-        name = spelling[2:].replace("_", "-")
-        count = int(bool(following) and not following[0].startswith("-") and not following[0].endswith(".py"))
-    else:
-        count = 0 if name in syntax.switches else 2 if name in syntax.with_two_values else 1
+        return None
+    count = 0 if name in syntax.switches else 2 if name in syntax.with_two_values else 1
+    # Hydra takes `NAME=VALUE` as well as `NAME VALUE`.
+    count -= count == 2 and name != "mca" and "=" in "".join(following[:1])
     if equals:
         return Flag(name, spelling, [value], range(position, position + 1))
     values = following[:count]
@@ -104,6 +108,8 @@ class Setting(NamedTuple):
     value: str
     # The flag as it is spelt, or the variable's name. Empty for the launcher's default.
     source: str = ""
+    # Whether a script, `envFrom`, a config file or an old release may make it another.
+    is_inferred: bool = False
 
     @property
     def is_flag(self) -> bool:
@@ -125,8 +131,10 @@ class RendezvousSettings(NamedTuple):
     run_id: Setting
     standalone: Setting
     configuration: Setting
-    # False if `envFrom`, a config file or an old release may give it other settings.
-    is_certain: bool
+
+    @property
+    def is_inferred(self) -> bool:
+        return any(setting.is_inferred for setting in self)
 
     @property
     def node_range(self) -> tuple[int, int] | None:
@@ -151,6 +159,10 @@ class RendezvousSettings(NamedTuple):
     def host(self) -> str:
         endpoint = self.endpoint.value.strip()
         return (endpoint if endpoint.endswith("]") else endpoint.rsplit(":", 1)[0]).strip("[]")
+
+    @property
+    def port(self) -> int | None:
+        return integer(self.endpoint.value.rpartition(":")[2])
 
     @property
     def is_loopback(self) -> bool:
@@ -187,6 +199,7 @@ class Launcher:
         self.words = invocation.words
         self.variables = invocation.variables
         self.gpus = gpus
+        self.is_inferred = invocation.is_inferred
         self.all_flags, self.script_position, self.is_complete = read_arguments(self.words, self.syntax)
         self.flags: dict[str, Flag] = {flag.name: flag for flag in self.all_flags}
 
@@ -204,14 +217,19 @@ class Launcher:
         if not self.is_complete:
             return Setting(UNKNOWN)
         if flag := self.flags.get(name):
-            return Setting(flag.value if flag.values else "1", flag.spelling)
+            return Setting(flag.value if flag.values else "1", flag.spelling, self.is_inferred)
         return self._unless_given(name, default)
 
     def _unless_given(self, name: str, default: str) -> Setting:
-        return Setting(default)
+        return Setting(default, is_inferred=self.is_inferred)
 
     def may_have(self, *names: str) -> bool:
         return not self.is_complete or any(name in self.flags for name in names)
+
+    @property
+    def conflict(self) -> tuple[Flag, Flag] | None:
+        """Two flags that it refuses together."""
+        return None
 
     @property
     def adds_python(self) -> bool:

@@ -9,9 +9,19 @@ from trainguard.kube.pods import Container
 from trainguard.launchers import shell
 from trainguard.launchers.base import Launcher
 from trainguard.launchers.mpirun import Mpirun
-from trainguard.launchers.programs import HELPERS, Invocation, PythonCall, is_python, python_call, unwrap
+from trainguard.launchers.programs import (
+    HELPERS,
+    SHELLS,
+    Invocation,
+    PythonCall,
+    is_python,
+    never_exits,
+    program_and_arguments,
+    python_call,
+    unwrap,
+)
 from trainguard.launchers.pytorch import Accelerate, DeepSpeed, DistributedLaunch, Torchrun
-from trainguard.launchers.shell_syntax import Script, parse
+from trainguard.launchers.shell_syntax import Script, UnclosedError, parse
 from trainguard.launchers.values import MAX_LENGTH, UNKNOWN, Budget, UnreadableError, Variables, expand
 
 # By the name of the program or of the Python module.
@@ -26,6 +36,7 @@ LAUNCHERS: dict[str, type[Launcher]] = {
     "deepspeed.launcher.runner": DeepSpeed,
     "mpirun": Mpirun,
     "mpiexec": Mpirun,
+    "mpiexec.hydra": Mpirun,
     "orterun": Mpirun,
 }
 _OTHER_LAUNCHER = re.compile(
@@ -66,7 +77,7 @@ class Command:
         self.python: PlainPython | None = None
         # The programs that do more than prepare, report or wait.
         self.work = work = [invocation for invocation in invocations if not _is_helper(invocation)]
-        launchers = [invocation for invocation in work if _is_launcher(invocation)]
+        self._launchers = launchers = [invocation for invocation in work if is_launcher(invocation)]
         if len(launchers) == 1 and _is_sure_to_run(launchers[0], work):
             self.launcher = _read_launcher(launchers[0], container.resources.gpus or 0)
         elif work and not launchers and not work[-1].is_conditional and all(is_python(i.program) for i in work):
@@ -78,6 +89,25 @@ class Command:
     def main(self) -> Invocation | None:
         """The launcher's or the script's arguments and variables."""
         return self.launcher.invocation if self.launcher else self.python.invocation if self.python else None
+
+    @cached_property
+    def training(self) -> Invocation | None:
+        """The last launcher of any kind, or else the last script, whole and if it is sure to run."""
+        last = next((it for it in reversed(self._launchers or self.work) if not never_exits(it)), None)
+        return last if last and not last.is_conditional and (self._launchers or _runs_file(last)) else None
+
+    @cached_property
+    def endless(self) -> Invocation | None:
+        """The server, wait or loop that keeps it from ever ending."""
+        for invocation in self.invocations:
+            source = invocation.source
+            if source is None:
+                return invocation if never_exits(invocation) and not self.mentions("timeout") else None
+            if source.loops_for_ever and not source.is_in_background:
+                return None if self.mentions("break", "exit", "exec", "kill") else invocation
+            if never_exits(invocation) and not (invocation.is_conditional or source.is_in_subshell):
+                return None if self.mentions("timeout", "kill") else invocation
+        return None
 
     def mentions(self, *fragments: str) -> bool:
         """Whether any of these appears anywhere, in any case and with `_` read as `-`.
@@ -104,7 +134,8 @@ class CommandReader:
 
     def __init__(self) -> None:
         self.budget = Budget()
-        self._scripts: dict[str, Script | None] = {}
+        # Each as parsed, or with the closer that it lacks.
+        self._scripts: dict[str, tuple[Script | None, str]] = {}
 
     def read(self, container: Container, variables: Variables) -> Command:
         if not container.command:
@@ -125,30 +156,35 @@ class CommandReader:
             return []
         try:
             if text not in self._scripts:
-                self._scripts[text] = None
-                self._scripts[text] = parse(text, self.budget)
-            script = self._scripts[text]
+                self._scripts[text] = None, ""
+                try:
+                    self._scripts[text] = parse(text, self.budget), ""
+                except UnclosedError as error:
+                    self._scripts[text] = None, str(error)
+            script, call.unclosed = self._scripts[text]
+            # Rules go over it again, for each container.
+            self.budget.spend(len(script.commands) // 4 if script else 0)
+            call.parsed = script
             return shell.run(call, script, self.budget) if script else []
         except UnreadableError:
             return []
 
 
-def _name_and_arguments(invocation: Invocation) -> tuple[str, Invocation]:
-    """A module that python runs counts as the program."""
-    if is_python(invocation.program) and (call := python_call(invocation.words)).mode == "-m":
-        return call.target, invocation.after(call.position + 1)
-    return invocation.program, invocation.after(1)
+def _runs_file(invocation: Invocation) -> bool:
+    if is_python(invocation.program):
+        return python_call(invocation.words).mode in ("file", "-m")
+    return invocation.words[invocation.program in SHELLS and len(invocation.words) > 1].endswith((".py", ".sh"))
 
 
 def _is_helper(invocation: Invocation) -> bool:
-    name, arguments = _name_and_arguments(invocation)
+    name, arguments = program_and_arguments(invocation)
     if name == "env":  # it is left only if it has no program, or options
         return not arguments.words
     return name in HELPERS or list(arguments.words[:2]) in _ONLY_PRINTS or (name == "exec" and not arguments.words)
 
 
-def _is_launcher(invocation: Invocation) -> bool:
-    name = _name_and_arguments(invocation)[0]
+def is_launcher(invocation: Invocation) -> bool:
+    name = program_and_arguments(invocation)[0]
     return name in LAUNCHERS or bool(_OTHER_LAUNCHER.search(name))
 
 
@@ -158,7 +194,10 @@ def _is_sure_to_run(launcher: Invocation, work: Sequence[Invocation]) -> bool:
 
 
 def _read_launcher(invocation: Invocation, gpus: int) -> Launcher | None:
-    name, arguments = _name_and_arguments(invocation)
+    name, arguments = program_and_arguments(invocation)
+    # Elsewhere than among programs, it may be a wrapper of the same name.
+    if not re.fullmatch(r"[^/]*|.*\bs?bin/[^/]*", invocation.words[0], re.DOTALL):
+        arguments = arguments._replace(is_inferred=True)
     if name == "accelerate":
         return Accelerate(arguments.after(1), gpus) if list(arguments.words[:1]) == ["launch"] else None
     return LAUNCHERS[name](arguments, gpus) if name in LAUNCHERS else None

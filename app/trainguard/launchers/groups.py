@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple
 
 from trainguard.launchers.base import Launcher, RendezvousSettings
@@ -86,9 +87,34 @@ class MpiJob(NamedTuple):
         return self.hosts * self.slots_per_host
 
     @property
+    def gpus_per_host(self) -> int:
+        return (self.workers.container.resources.gpus or 0) if self.workers else 0
+
+    @property
     def mpirun(self) -> Mpirun | None:
         launcher = self.launcher.command.launcher
         return launcher if isinstance(launcher, Mpirun) else None
+
+    @property
+    def ranks(self) -> int | None:
+        """How many mpirun starts, if that is known."""
+        mpirun = self.mpirun
+        if mpirun is None or mpirun.has_several_programs:
+            return None
+        if mpirun.may_have("np") or not mpirun.uses_given_hosts:
+            return mpirun.ranks
+        fills_slots = mpirun.mapping and mpirun.setting("map-by", "slot").value in ("slot", "node")
+        each = mpirun.ranks_per_host or (self.slots_per_host if fills_slots else None)
+        return each and each * self.hosts
+
+    @property
+    def layout(self) -> tuple[int, int] | None:
+        """How many of the job's hosts get a rank, and how many ranks the fullest gets."""
+        mpirun, ranks, hosts = self.mpirun, self.ranks or 0, self.hosts
+        if mpirun is None or not mpirun.uses_given_hosts or min(ranks, self.slots) < 1:
+            return None
+        each = mpirun.ranks_per_host or {"node": 1, "slot": self.slots_per_host}.get(mpirun.mapping or "")
+        return (min(ceil(ranks / each), hosts), max(min(each, ranks), ceil(ranks / hosts))) if each else None
 
     @property
     def has_remote_ranks(self) -> bool:

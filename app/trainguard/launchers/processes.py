@@ -21,13 +21,13 @@ _NO_CONTAINER = Container()
 _MAX_OWNERS = 16
 _RANK_VARIABLES = ("RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT", "NODE_RANK", "LOCAL_RANK", COMPLETION_INDEX)
 # Searched for in the command and args, joined by commas.
-_NOTABLE = re.compile(r"^-|[$\s]|sh,|torch|accelerate|deepspeed|mpi|orterun")
+_NOTABLE = re.compile(r"^-|[$\s&|;>]|sh,|torch|accelerate|deepspeed|mpi|orterun|sleep|tail|sshd|board|jupyter|server")
 # What a shell reads otherwise than the kubelet passes it.
 _SHELL_SYNTAX = re.compile(r"[\s'\"\\;&|<>`]|\$(?!\()")
 
 
 def is_notable(container: Container) -> bool:
-    """Whether its command or env has a variable, a space, a shell or a launcher. The rest hold no surprise."""
+    """Whether its command or env has a variable, shell syntax, a launcher or a server. The rest hold no surprise."""
     for entry in container.env:
         if "$" in entry.value:
             return True
@@ -89,6 +89,12 @@ class Process:
         is_in_args = self.container.args and position >= len(self.container.command)
         return self.pods.container_at(self.container, "args" if is_in_args else "command")
 
+    def variable_at(self, name: str) -> Location | None:
+        """The entry of `env` that gives this variable, unless the controller's own replaces it."""
+        positions = [i for i, entry in enumerate(self.container.env) if entry.name == name]
+        is_own = positions and name not in self.appended
+        return self.pods.container_at(self.container, "env", positions[-1]) if is_own else None
+
     def invocation_at(self, invocation: Invocation, position: int = 0) -> Location:
         """The list that holds this word of a program, or else the script that starts it."""
         if invocation.start is not None:
@@ -105,9 +111,12 @@ class Process:
         path = self.pods.container_at(self.container, "args" if is_in_args else "command").path
         if stop > len(old):
             return ()
-        if len(span) == 1 and len(words) <= 1 and len(old) > 1:
-            return (Edit((*path, start), words[0] if words else None),)
-        return (Edit(path, [*old[:start], *words, *old[stop:]]),)
+        if len(words) > len(span) and stop < len(old):
+            return (Edit(path, [*old[:start], *words, *old[stop:]]),)
+        if not words and len(span) == len(old):
+            return (Edit(path),)
+        removals = [Edit((*path, position)) for position in reversed(range(start + len(words), stop))]
+        return *(Edit((*path, position), word) for position, word in enumerate(words, start)), *removals
 
     def replacing_in(self, invocation: Invocation, span: range, words: Sequence[str]) -> tuple[Edit, ...]:
         """The same for a program's words. A script is never rewritten."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from trainguard.launchers.programs import SHELLS, Invocation, unwrap
+from trainguard.launchers.programs import HELPERS, SHELLS, Invocation, is_python, never_exits, unwrap
 from trainguard.launchers.shell_syntax import Parameter, Part, Script, SimpleCommand, Substitution, Text, Word, literal
 from trainguard.launchers.values import ANY_VARIABLES, UNKNOWN, Budget, UnreadableError, Variables, is_known
 
@@ -26,6 +26,20 @@ _LOOPS = ("for", "select")
 _INCLUDERS = frozenset({"source", ".", "eval", "alias", "builtin"})
 # Scripts that only choose a Python installation.
 _ACTIVATORS = ("/activate", "/conda.sh")
+# The shell keeps these up itself.
+_SHELL_VARIABLE = re.compile(r"BASH.*|_|(OLD)?PWD|S?RANDOM|SECONDS|LINENO|E?UID|PPID|GROUPS|REPLY|OPT(IND|ARG)|SHLVL")
+# Arithmetic, and any `${` but the plain forms. Either may assign, in a redirection or a here-document too.
+_UNKNOWN_SYNTAX = re.compile(r"\(\(|\$\[|\$\{(?!#?(?:\w++|[@*])(?:[}%#/]|:?[-?+]))|\}[<>]|[=\]]\(|\]\+?=")
+# Beside any program that is named by its path, these leave every variable alone but those that they are seen to set.
+_HARMLESS = (HELPERS | SHELLS | {"for", "shift", "nohup", "timeout", "uv"}) - {"[[", "export"}
+# The same, with only such arguments.
+_HARMLESS_ARGUMENTS = {
+    "set": re.compile(r"[-+][aeuvxE]*o?|--|pipefail|errexit|nounset|xtrace"),
+    "read": re.compile(r"\w*|-[rd]"),
+    "printf": re.compile(r"(?!-v)(?!.*%n).*", re.DOTALL),
+    "wait": re.compile(r"[^-]*"),
+}
+_OPTIONS = frozenset({"errexit", "pipefail"})
 
 
 def has_braces(word: Word) -> bool:
@@ -46,6 +60,8 @@ class ShellVariables:
         self._unset_behind: dict[str, set[str]] = {}
 
     def get(self, name: str) -> str | None:
+        if _SHELL_VARIABLE.fullmatch(name):
+            return UNKNOWN
         return self.local[name] if name in self.local else self.exported.get(name)
 
     def assign(self, name: str, value: str, exports: bool = False) -> None:
@@ -63,8 +79,12 @@ class ShellVariables:
         self.local.pop(name, None)
         self._export(name, None)
 
+    def doubt(self) -> None:
+        """Something has run that is not known to leave the variables alone."""
+        self.exported = self.exported._replace(is_inferred=True)
+
     def forget(self) -> None:
-        """Something unseen has run in this shell."""
+        """Something has run that is there to set variables."""
         self.exported, self.local, self.arguments, self._unset_behind = ANY_VARIABLES, {}, None, {}
 
     def _export(self, name: str, value: str | None) -> None:
@@ -157,6 +177,10 @@ class ShellCall:
         self.position = (invocation.start or 0) + position
         self.script = words[position] if position < len(words) else None
         self.arguments = words[position + 1 :]
+        self.flags = words[1:position]
+        # None if the script cannot be read, which may be for lack of a closing quote or keyword.
+        self.parsed: Script | None = None
+        self.unclosed = ""
 
     @cached_property
     def lost_arguments(self) -> Sequence[str]:
@@ -186,9 +210,26 @@ def shell_call(invocation: Invocation) -> ShellCall | None:
 
 
 def run(call: ShellCall, script: Script, budget: Budget) -> list[Invocation]:
-    shell = call.invocation
-    variables = ShellVariables(shell.variables, call.arguments or shell.words[:1], shell.program != "zsh", budget)
-    return list(_Shell(script, variables).invocations())
+    outer = call.invocation
+    variables = ShellVariables(outer.variables, call.arguments or outer.words[:1], outer.program != "zsh", budget)
+    shell = _Shell(script, variables, _with_options(frozenset(), call.flags))
+    is_bash = outer.program == "bash"
+    if is_bash and outer.variables.get("BASH_ENV"):
+        shell.include()
+    reads_profile = outer.program == "zsh" or any(re.match("-[a-zA-Z]*[li]|--login", flag) for flag in call.flags)
+    if reads_profile or (is_bash and outer.variables.may_have("BASH_ENV")) or _UNKNOWN_SYNTAX.search(call.script or ""):
+        variables.doubt()
+    return list(shell.invocations())
+
+
+def _with_options(options: frozenset[str], words: Sequence[str]) -> frozenset[str]:
+    """Which of _OPTIONS are on after `set` with these words."""
+    for before, word in zip(["", *words], words, strict=False):
+        if word in _OPTIONS:
+            options = options | {word} if before.startswith("-") else options - {word}
+        elif re.match("[-+][a-zA-Z]*e", word):
+            options = options | {"errexit"} if word.startswith("-") else options - {"errexit"}
+    return options
 
 
 class _Assignment(NamedTuple):
@@ -205,13 +246,23 @@ def _assignment(word: Word) -> _Assignment | None:
 
 
 class _Shell:
-    def __init__(self, script: Script, variables: ShellVariables) -> None:
+    """A value is proven only while every statement so far is of a form that is known to leave it alone."""
+
+    def __init__(self, script: Script, variables: ShellVariables, options: frozenset[str]) -> None:
         self.script = script
         self.variables = variables
+        self.options = options
+        # Whether unseen code has run, so that any unknown program may be a function of it.
+        self.has_included = False
         # A branch may have ended the script, or may wait for ever.
         self.may_have_stopped = False
-        # What was assigned after `&&` is sure only for the rest of that statement.
+        # Whether the rest of this statement is behind `&&`. What it assigns is sure only until its end.
+        self.is_guarded = False
         self.provisional: set[str] = set()
+
+    def include(self) -> None:
+        self.variables.forget()
+        self.has_included, self.options = True, _OPTIONS
 
     def invocations(self) -> Iterator[Invocation]:
         statement = 0
@@ -219,12 +270,13 @@ class _Shell:
             self.variables.budget.spend(len(command.words))
             self.variables.unset.clear()
             if command.statement != statement:
-                statement = command.statement
+                statement, self.is_guarded = command.statement, False
                 while self.provisional:
                     self.variables.assign(self.provisional.pop(), UNKNOWN)
+            self.is_guarded |= command.before == "&&"
             if invocation := self._run(command):
-                yield unwrap(invocation)
-                if self._ends_script(command, invocation):
+                yield (program := unwrap(invocation))
+                if self._ends_script(command, invocation) or (command.is_sure and never_exits(program)):
                     return
 
     def _run(self, command: SimpleCommand) -> Invocation | None:
@@ -234,7 +286,7 @@ class _Shell:
                 break
             assignments.append(assignment)
         rest = command.words[len(assignments) :]
-        if rest and literal(rest[0]) == "export":
+        if rest and literal(rest[0]) == "export" and not assignments:
             self._export(command, rest[1:])
             return None
         words = [field for word in rest for field in self.variables.fields(word)]
@@ -245,13 +297,26 @@ class _Shell:
         unset = frozenset(self.variables.unset)
         own = self._own_variables(assignments)
         self.variables.budget.spend(0, 8 * len(self.variables.exported.values) if own or words[0] == "env" else 0)
-        is_conditional = command.is_conditional or self.may_have_stopped
         variables = self.variables.exported.changed(own)
+        # If the script goes on after the statement, what comes before `&&` may be a test that only some pods pass.
+        last = self.script.commands[-1]
+        is_tested = self.is_guarded and (
+            command.statement != last.statement or last.is_conditional or last.is_in_background
+        )
+        is_branch = is_tested and words[0] == "exec" and not command.is_in_subshell
+        is_traced = variables.is_inferred and any(isinstance(part, Parameter) for word in rest for part in word)
+        is_conditional = command.is_conditional or self.may_have_stopped or is_branch
+        if words[0] == "time" and len(words) > 1:
+            words = words[1:]
         if words[0] in self.script.functions:
             words = [UNKNOWN]
-        if self._run_builtin(command, words):
-            return None
-        return Invocation(words, variables, None, is_conditional, command.statement, unset)
+        invocation = Invocation(
+            words, variables, None, is_conditional, is_tested or is_traced, unset, command, self.options
+        )
+        # Some shells keep what is assigned before these.
+        if own and words[0] in (":", "set", "shift", "unset"):
+            self.variables.doubt()
+        return None if self._run_builtin(command, words) else invocation
 
     def _own_variables(self, assignments: Sequence[_Assignment]) -> dict[str, str]:
         """Those written before a program. Shells differ on whether one sees another."""
@@ -265,7 +330,7 @@ class _Shell:
         if command.is_conditional or command.is_in_subshell:
             self.variables.unset.clear()
             value = UNKNOWN
-        elif command.follows:
+        elif self.is_guarded:
             self.provisional.add(name)
         self.variables.assign(name, value, exports)
 
@@ -292,6 +357,11 @@ class _Shell:
             for name in arguments:
                 self.variables.remove(name)
             return True
+        if not _is_harmless(program, arguments):
+            self.variables.doubt()
+        if program == "set":
+            changed = _with_options(self.options, arguments)
+            self.options = self.options | changed if command.is_conditional else changed
         if program in (*_SETTERS, *_LOOPS, "unset") or (program == "printf" and arguments[:1] == ["-v"]):
             for argument in arguments[:1] if program in _LOOPS else arguments:
                 if argument.startswith(UNKNOWN) and program != "printf":
@@ -308,7 +378,9 @@ class _Shell:
             return True
         if program == "alias":
             raise UnreadableError
-        if program in (*_INCLUDERS, "export") or (program.startswith(UNKNOWN) and "/" not in program):
+        if program in _INCLUDERS or (program.startswith(UNKNOWN) and "/" not in program):
+            self.include()
+        elif program == "export" or (self.has_included and not _is_harmless(program, arguments)):
             self.variables.forget()
         return False
 
@@ -319,10 +391,17 @@ class _Shell:
             return True
         # A pod that leaves with a failure does not make the job work.
         fails = program == "exit" and (bool(re.fullmatch("[1-9][0-9]?", arguments[0])) if arguments else False)
-        fails |= program == "exit" and not arguments and command.follows == "||"
+        fails |= program == "exit" and not arguments and command.before == "||"
         waits = program in ("sshd", "tail", "wait") or (program == "sleep" and not _is_brief(arguments))
         self.may_have_stopped |= (leaves and not fails) or (waits and command.is_conditional)
         return False
+
+
+def _is_harmless(program: str, arguments: Sequence[str]) -> bool:
+    """Any other name may be a builtin, or a function that the image defines."""
+    if program in _HARMLESS_ARGUMENTS:
+        return all(map(_HARMLESS_ARGUMENTS[program].fullmatch, arguments))
+    return program in _HARMLESS or is_python(program) or ("/" in program and is_known(program))
 
 
 def _sets_arguments(arguments: Sequence[str]) -> bool:

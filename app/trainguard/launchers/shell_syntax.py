@@ -7,7 +7,7 @@ from trainguard.launchers.values import UNKNOWN, Budget, UnreadableError
 
 _MAX_DEPTH = 20
 _BLANKS = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*+)?")
-_REDIRECTION = re.compile(r"(?:[0-9]{1,9}|&)?(<<<|<<-?|>>|<[&>]?|>[&|]?)(?!\()")
+_REDIRECTION = re.compile(r"(?:[0-9]{1,9})?(&>>?|<<<|<<-?|>>|<[&>]?|>[&|]?)(?!\()")
 _OPERATOR = re.compile(r"&&|\|[|&]?|;[;&]{0,2}|[&()\n]")
 _UNQUOTED = re.compile(r"""[^ \t\n;&|()<>'"\\$`]++""")
 _IN_QUOTES = re.compile(r'(?:[^"\\$`]++|\\.)++', re.DOTALL)
@@ -20,6 +20,8 @@ _ARITHMETIC_ASSIGNMENT = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--")
 _CLOSERS = {"if": "fi", "while": "done", "until": "done", "for": "done", "select": "done", "case": "esac", "{": "}"}
 # These are followed by words of their own rather than by a command.
 _HEADS = ("for", "select", "case")
+PIPES = ("|", "|&")
+_JOINERS = ("&&", "||", *PIPES)
 _JOINING_WORDS = ("then", "elif", "else", "do")
 # After any other command, `&&` only means "stop on failure".
 _TESTS = frozenset({"[", "[[", "test", "grep", "egrep", "false", "which", "command", "type", "hash", "expr", "cmp"})
@@ -45,7 +47,18 @@ class Substitution(NamedTuple):
 
 Part = Text | Parameter | Substitution
 Word = tuple[Part, ...]
-Token = Word | str
+
+
+class Redirection(NamedTuple):
+    operator: str
+    target: Word
+
+
+Token = Word | Redirection | str
+
+
+class UnclosedError(UnreadableError):
+    """The script ends inside a quote or a compound command, so any shell refuses it. It names the closer."""
 
 
 def literal(word: Word) -> str:
@@ -55,6 +68,7 @@ def literal(word: Word) -> str:
 
 
 def tokenize(script: str, budget: Budget) -> list[Token]:
+    """Comments and here-documents are left out."""
     budget.spend(0, len(script))
     return _Lexer(script, budget).tokens(depth=0)
 
@@ -74,7 +88,7 @@ class _Lexer:
         while self._take(_BLANKS) and self.position < len(self.script):
             self.budget.spend()
             if redirection := self._take(_REDIRECTION):
-                self._redirect(redirection[1], depth)
+                tokens.append(self._redirection(redirection[1], depth))
             elif self._skip("(("):
                 tokens.append((self._arithmetic(),))
             elif operator := self._take(_OPERATOR):
@@ -107,7 +121,7 @@ class _Lexer:
     def _until(self, closer: str) -> str:
         start, end = self.position, self.script.find(closer, self.position)
         if end < 0:
-            raise UnreadableError
+            raise UnclosedError(closer)
         self.position = end + 1
         return self.script[start:end]
 
@@ -137,6 +151,8 @@ class _Lexer:
     def _double_quoted(self, depth: int) -> list[Part]:
         parts: list[Part] = []
         while not self._skip('"'):
+            if self.position >= len(self.script):
+                raise UnclosedError('"')
             if text := self._take(_IN_QUOTES):
                 self.budget.spend(1, 32 * text[0].count("\\"))
                 parts.append(Text(_ESCAPE_IN_QUOTES.sub(r"\1", text[0]), True))
@@ -195,7 +211,7 @@ class _Lexer:
             elif not self._take(_IN_BRACES):
                 self._expansion(depth, is_quoted)
 
-    def _redirect(self, operator: str, depth: int) -> None:
+    def _redirection(self, operator: str, depth: int) -> Redirection:
         self._take(_BLANKS)
         target = self._word(depth)
         if not target:
@@ -205,6 +221,7 @@ class _Lexer:
             if len(texts) < len(target) or not any(texts):
                 raise UnreadableError
             self.here_documents.append(("".join(texts), operator == "<<-"))
+        return Redirection(operator, target)
 
     def _skip_here_documents(self) -> None:
         for last_line, strips_tabs in self.here_documents:
@@ -231,19 +248,27 @@ class _Lexer:
 
 class SimpleCommand(NamedTuple):
     words: list[Word]
+    redirections: list[Redirection]
     # In a branch, a loop, a function or a group.
     is_conditional: bool
-    # In a pipeline or in the background, where assignments and `exit` do not reach the script.
-    is_in_subshell: bool
-    # The operator before it, if that is `&&` or `||`.
-    follows: str
+    # The operators on either side of it.
+    before: str
+    after: str
     # Commands that `&&`, `||` or `|` join have the same number.
     statement: int
+    # Whether it is the `true` of a `while true` that is sure to start.
+    loops_for_ever: bool = False
+    is_in_background: bool = False
+
+    @property
+    def is_in_subshell(self) -> bool:
+        """In a pipeline or in the background, where assignments and `exit` do not reach the script."""
+        return self.is_in_background or self.before in PIPES or self.after in PIPES
 
     @property
     def is_sure(self) -> bool:
         """Whether it runs in the script's own shell, whatever came before it."""
-        return not (self.is_conditional or self.is_in_subshell or self.follows)
+        return not (self.is_conditional or self.is_in_subshell or self.before in _JOINERS)
 
 
 class Script(NamedTuple):
@@ -259,9 +284,11 @@ class _Parser:
     def __init__(self) -> None:
         self.script = Script([], set())
         self.words: list[Word] = []
+        self.redirections: list[Redirection] = []
+        # The last operator or keyword.
+        self.before = "\n"
         # What ends each compound command that is open.
         self.closers: list[str] = []
-        self.operator = ""
         self.statement = 0
         self.statement_start = 0
         self.is_conditional = False
@@ -271,11 +298,15 @@ class _Parser:
         for token in (*tokens, "\n"):
             if isinstance(token, str):
                 self._operator(token)
+            elif isinstance(token, Redirection):
+                self.redirections.append(token)
             elif len(self.words) == 1 and literal(self.words[0]) == "function":
                 self._define(token)
             elif self.words or not self._keyword(token):
                 self.words.append(token)
-        if self.closers or self.operator:
+        if self.closers:
+            raise UnclosedError(self.closers[-1])
+        if self.before in _JOINERS:
             raise UnreadableError
         return self.script
 
@@ -283,6 +314,7 @@ class _Parser:
         name = literal(word)
         if name in _CLOSERS:
             self.closers.append(_CLOSERS[name])
+            self.before = name
             return name not in _HEADS
         if name in _CLOSERS.values():
             self._close(name)
@@ -293,32 +325,33 @@ class _Parser:
     def _close(self, closer: str) -> None:
         if not self.closers or self.closers.pop() != closer:
             raise UnreadableError
-        self.operator, self.is_test = "", True
+        self.before, self.is_test = closer, True
 
     def _define(self, name: Word) -> None:
         self.script.functions.add(literal(name))
         self.words = []
 
     def _operator(self, operator: str) -> None:
-        if operator == "\n" and self.operator and not self.words:
+        if operator == "\n" and self.before in _JOINERS and not (self.words or self.redirections):
             return  # the statement goes on in the next line
         if operator == "(" and len(self.words) == 1:
             self._define(self.words[0])
-        is_in_pipeline = bool({operator, self.operator} & {"|", "|&"})
         if self.words:
             is_conditional = self.is_conditional or bool(self.closers)
-            follows = self.operator if self.operator in ("&&", "||") else ""
+            is_outer_loop = self.before == "while" and len(self.closers) == 1 and not self.is_conditional
+            is_endless = is_outer_loop and literal(self.words[0]) in ("true", ":") and operator not in _JOINERS
             self.script.commands.append(
-                SimpleCommand(self.words, is_conditional, is_in_pipeline, follows, self.statement)
+                SimpleCommand(
+                    self.words, self.redirections, is_conditional, self.before, operator, self.statement, is_endless
+                )
             )
-        self.words, self.operator = [], ""
+        self.words, self.redirections, self.before = [], [], operator
         if operator == "(":
             self.closers.append(")")
         elif operator == ")":
             if self.closers[-1:] != ["esac"]:
                 self._close(")")
-        elif operator in ("&&", "||", "|", "|&"):
-            self.operator = operator
+        elif operator in _JOINERS:
             self.is_conditional |= operator == "||" or (operator == "&&" and self.is_test)
         elif not self.closers:
             self._end_statement(is_in_background=operator == "&")
@@ -326,7 +359,7 @@ class _Parser:
     def _end_statement(self, is_in_background: bool) -> None:
         commands, start = self.script.commands, self.statement_start
         if is_in_background:
-            commands[start:] = [command._replace(is_in_subshell=True) for command in commands[start:]]
+            commands[start:] = [command._replace(is_in_background=True) for command in commands[start:]]
         self.statement += 1
         self.statement_start = len(commands)
         self.is_conditional = self.is_test = False

@@ -36,6 +36,8 @@ class Variables(NamedTuple):
     env_from: tuple[str, ...] = ()
     # The value of any other name: UNKNOWN once something unseen may have set variables.
     others: str | None = None
+    # Whether something has run that is not known to leave them alone.
+    is_inferred: bool = False
 
     def get(self, name: str) -> str | None:
         return self.values.get(name, self.others)
@@ -47,7 +49,7 @@ class Variables(NamedTuple):
         return self._replace(values={**self.values, **values}) if values else self
 
 
-ANY_VARIABLES = Variables(others=UNKNOWN)
+ANY_VARIABLES = Variables(others=UNKNOWN, is_inferred=True)
 
 
 # A step is about one word of a script. Real jobs take a few hundred.

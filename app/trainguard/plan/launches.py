@@ -8,7 +8,7 @@ from trainguard.launchers.groups import MpiJob, mpi_job
 from trainguard.launchers.mpirun import Mpirun
 from trainguard.launchers.processes import Process, Processes
 from trainguard.launchers.pytorch import Accelerate, DeepSpeed
-from trainguard.launchers.values import UNKNOWN, Variables, is_known
+from trainguard.launchers.values import Variables, is_known
 from trainguard.workloads.base import Workload
 from trainguard.workloads.variables import HOSTFILE
 
@@ -82,11 +82,14 @@ def _meeting_in(variables: Variables) -> Meeting:
 
 def _meeting_of(launcher: Launcher) -> Meeting:
     if isinstance(launcher, DeepSpeed):
-        if launcher.may_have("no-ssh"):
+        if not launcher.is_complete:
             return Meeting()
         return Meeting("hostfile", _if_known(launcher.hostfile.value)) if launcher.hostfile.source else Meeting(ALONE)
     if isinstance(launcher, Accelerate) and launcher.starts_torchrun is False:
         return Meeting(ALONE)
+    if isinstance(launcher, Accelerate) and launcher.starts_deepspeed:
+        hostfile = launcher.setting("deepspeed-hostfile")
+        return Meeting("hostfile", _if_known(hostfile.value)) if hostfile.source else Meeting(ALONE)
     if (settings := launcher.rendezvous) is None:
         return Meeting()
     if settings.is_standalone or (settings.node_range or (0, 0))[1] == 1:
@@ -100,12 +103,9 @@ def _mpi_launch(mpi: MpiJob) -> Iterator[Launch]:
     roles, launcher = (mpi.launcher.pods.name,), mpi.launcher.command.launcher
     given = Meeting("hostfile", HOSTFILE)
     if isinstance(launcher, Mpirun):
-        ranks = launcher.ranks or (mpi.slots if launcher.fills_slots and launcher.uses_given_hosts else None)
-        ranks = None if launcher.has_several_programs or (ranks or 0) < 1 else ranks
-        if launcher.uses_given_hosts:
-            yield Launch(roles, launcher.name, _hosts_used(mpi, launcher, ranks), ranks, given)
-        else:
-            yield Launch(roles, launcher.name, None, ranks, Meeting())
+        ranks = mpi.ranks if (mpi.ranks or 0) > 0 else None
+        hosts = mpi.layout[0] if mpi.layout else None
+        yield Launch(roles, launcher.name, hosts, ranks, given if launcher.uses_given_hosts else Meeting())
     elif isinstance(launcher, DeepSpeed) and launcher.hostfile.value == HOSTFILE:
         nodes = launcher.setting("num-nodes", str(mpi.hosts)).number
         per_node = launcher.setting("num-gpus", str(mpi.slots_per_host)).number
@@ -114,16 +114,6 @@ def _mpi_launch(mpi: MpiJob) -> Iterator[Launch]:
         yield Launch(roles, launcher.name, pods, pods and per_node and pods * per_node, given)
     elif started := _started_by(mpi.launcher):
         yield Launch(roles, started[0], 1, started[1], started[2])
-
-
-def _hosts_used(mpi: MpiJob, mpirun: Mpirun, ranks: int | None) -> int | None:
-    """By default each host's slots are filled before the next's."""
-    if ranks is None or mpi.slots < 1 or mpirun.may_have("npernode", "pernode", "ppr", "ppn", "perhost", "nolocal"):
-        return None
-    mapping = "node" if "bynode" in mpirun.flags else mpirun.setting("map-by", "slot").value.partition(":")[0]
-    if mapping in (UNKNOWN, "ppr"):
-        return None
-    return min(ranks if mapping == "node" else -(-ranks // mpi.slots_per_host), mpi.hosts)
 
 
 def _if_known(text: str) -> str | None:

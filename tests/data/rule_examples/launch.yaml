@@ -27,11 +27,30 @@ nproc-above-gpus:
   - {expect: warn, base: jobset, set: {workers.main.resources: *gpus, workers.main.command: [deepspeed, --num_gpus, "8", a.py]}, says: --num_gpus}
   - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: "8", Master.main.resources: *gpus, Master.main.command: [sh, -c, "torchrun --nproc_per_node=$(nproc) a.py"]}}
   - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: "8", Master.main.resources: *gpus, Master.main.command: [accelerate, launch, a.py]}}
+  - {expect: warn, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [sh, -c, "CUDA_VISIBLE_DEVICES=0,1 torchrun --nproc_per_node=4 a.py"]}, says: CUDA_VISIBLE_DEVICES}
+  - {expect: warn, base: mpi-v1, set: {Worker.main.resources: *gpus, spec.slotsPerWorker: 8, Launcher.main.command: &ranks [mpirun, python, a.py]}, says: set slotsPerWorker to 4}
+  - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, spec.slotsPerWorker: 8, Launcher.main.command: [mpirun, gmx_mpi, mdrun]}}
+  - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, spec.slotsPerWorker: 8, Launcher.main.command: [mpirun, -np, "8", -N, "4", python, a.py]}}
+  - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: [mpirun, -np, "16", python, a.py]}}
+gpus-idle:
+  - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode: *gpus, spec.trainer.command: &one [torchrun, --nproc_per_node=1, train.py]}, corrected: {spec.trainer.resourcesPerNode: *gpus, spec.trainer.command: [torchrun, --nproc_per_node=4, train.py]}}
+  - {expect: warn, base: pytorch, set: {Master.main.resources: *gpus, spec.nprocPerNode: "2"}, says: set nprocPerNode to 4}
+  - {expect: warn, base: jobset, set: {workers.main.resources: *gpus, workers.main.command: [torchrun, a.py, --per_device_train_batch_size, "8"]}}
+  - {expect: warn, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: *ranks}, says: set slotsPerWorker to 4}
+  - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: [mpirun, all_reduce_perf, -g, "4"]}}
+  - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: [mpirun, python, -m, torch.distributed.run, a.py]}}
+  - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: [mpirun, ./start.sh]}}
+  - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [torchrun, --nproc_per_node=2, a.py, --tensor-parallel-size=2]}}
+  - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [torchrun, --nproc_per_node=1, a.py, --device_map, auto]}}
+  - {expect: quiet, base: jobset, set: {workers.main.resources: *gpus, workers.main.command: [torchrun, a.py, --nproc_per_node=2]}}
+  - {expect: quiet, base: torch-runtime, set: {node.main.resources: *gpus}}
 gpus-without-launcher:
   - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode: *gpus, spec.trainer.command: [python3, a.py]}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [python, -m, torch.distributed.run, a.py]}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: null}}
   - {expect: quiet, base: jax, set: {Worker.main.resources: *gpus, Worker.main.command: [python, a.py]}}
+  - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [python, a.py, trainer.devices=4]}}
+  - {expect: warn, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [python, a.py, --gpus, "1", --num_workers, "4"]}}
 shm-missing:
   - expect: warn
     base: pytorch
@@ -80,7 +99,10 @@ mpi-np-above-slots:
   - {expect: quiet, base: mpi-v2, set: {Launcher.main.command: [mpirun, --hostfile, /own, -np, "3", ./train]}}
   - {expect: quiet, base: mpi-v2, set: {Launcher.main.command: [mpirun, --allow-run-as-root, ./train, -n, "100"]}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.command: *three, spec.trainer.resourcesPerNode: *gpus}, runtime: mpi-runtime}
+  - {expect: warn, base: mpi-v1, set: {Launcher.main.command: *three}, says: set slotsPerWorker to 2}
+  - {expect: quiet, base: mpi-v1, set: {Launcher.main.command: *three, Launcher.main.env: [{name: I_MPI_DEBUG, value: "5"}]}}
 trainjob-without-trainer:
+  - {expect: warn, base: trainjob, set: {spec.trainer: null}}
   - {expect: warn, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy: {numNodes: 2, jax: {}}}, says: num_nodes=}
   - {expect: quiet, base: trainjob, set: {spec.trainer: {}}}
   - {expect: quiet, base: trainjob, set: {spec.trainer: null}, runtimeSet: {spec.mlPolicy.numNodes: 1}}
@@ -111,3 +133,18 @@ pod-address-wrong:
   - {expect: quiet, base: trainjob, set: {spec.trainer.command: [torchrun, --master_addr=$(PET_MASTER_ADDR), a.py]}, runtimeSet: {spec.template.spec.network.subdomain: a}}
   - {expect: quiet, base: jobset, set: {workers.main.env: [{name: LOG, value: demo-workers-0-0.log}, {name: HOST, value: demo-workers-0-0}]}}
   - {expect: quiet, base: jobset, set: {workers.main.env: [{name: MASTER_ADDR, value: demo-other-0-0.other}]}}
+address-of-another-job:
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [torchrun, --master_addr=old-master-0, train.py]}, says: use "demo-master-0"}
+  - {expect: warn, base: pytorch, set: {spec.elasticPolicy.rdzvHost: old-worker-0}, says: elasticPolicy.rdzvHost}
+  - {expect: warn, base: pytorch, set: {Master: null, Worker.main.env: [{name: MASTER_ADDR, value: demo-master-0.team.svc}]}, says: use "demo-worker-0"}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: null, Worker.main.args: [--dist-url, "tcp://old-master-0:23456"]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [sh, -c, "export MASTER_ADDR=old-master-0; python a.py"]}}
+  - {expect: warn, base: mpi-v2, set: {Launcher.main.command: [mpirun, -H, "old-worker-0.old:2,old-worker-1.old:2", ./a]}}
+  - {expect: warn, base: jobset, set: {workers.main.env: [{name: MASTER_ADDR, value: old-workers-0-0.old}]}, says: demo-workers-0-0.demo}
+  - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, "--rdzv_endpoint=old-node-0-0.old:29500", a.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --master_addr=demo-master-0.team.svc, a.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --nnodes=6, --master_addr=first-master-0, a.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, "--rdzv_endpoint=etcd-master-0.etcd-headless:2379", a.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [sh, -c, "# --master_addr=old-master-0\ntorchrun a.py --cache redis-master-0"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.env: [{name: MASTER_ADDR, value: old-master-0}]}}
+  - {expect: quiet, base: jobset, set: {spec.network.subdomain: shared, workers.main.env: [{name: MASTER_ADDR, value: first-workers-0-0.shared}]}}

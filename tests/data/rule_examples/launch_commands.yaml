@@ -9,6 +9,10 @@ command-malformed:
   - {expect: deny, base: tf, set: {Worker.main.command: [bash, -c]}, says: no script}
   - {expect: deny, base: tf, set: {Worker.pod.initContainers: [{name: a, image: a, command: [echo $HOME]}]}}
   - {expect: deny, base: tf, set: {Worker.main.command: [--lr=1], Worker.main.args: [--a]}, fixed: {Worker.main.args: [--lr=1, --a]}}
+  - {expect: deny, base: tf, set: {Worker.main.command: [--lr=1]}, fixed: {Worker.main.args: [--lr=1]}}
+  - {expect: deny, base: tf, set: {Worker.main.command: [NCCL_DEBUG=INFO python train.py --lr=1]}, says: sh -c}
+  - {expect: deny, base: tf, set: {Worker.main.command: [exec python train.py]}, says: sh -c}
+  - {expect: quiet, base: tf, set: {Worker.main.command: [conda, run, -n, ml, python a.py]}}
   - {expect: warn, base: tf, set: {Worker.main.command: [./train data.csv]}}
   - {expect: warn, base: torch-runtime, set: {node.main.command: [torchrun a.py]}, fixed: {node.main.command: [torchrun, a.py]}}
   - {expect: quiet, base: torch-runtime, set: {node.main.command: [bash, -c]}}
@@ -48,6 +52,8 @@ launcher-script-is-interpreter:
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --no_py, python, a.py]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, python, a.py], Worker.main.env: [{name: PET_NO_PYTHON, value: "1"}]}}
   - {expect: quiet, base: mpi-v2, set: {Launcher.main.command: [mpirun, python, a.py]}}
+  - {expect: deny, base: pytorch, set: {Worker.main.command: [torchrun, /venv/bin/python, a.py]}, fixed: {Worker.main.command: [torchrun, --no_python, /venv/bin/python, a.py]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [/scripts/torchrun, python, train.py]}, fixed: {Worker.main.command: [/scripts/torchrun, train.py]}}
 launcher-value-invalid:
   - {expect: deny, base: pytorch, set: {Worker.main.command: [torchrun, --nnodes=2-3, train.py]}, corrected: {Worker.main.command: [torchrun, --nnodes=3, train.py]}}
   - {expect: deny, base: trainjob, set: {spec.trainer.command: [torchrun, '--master_port="29500"', a.py]}}
@@ -56,6 +62,27 @@ launcher-value-invalid:
 torchrun-flag-unknown:
   - {expect: warn, base: pytorch, set: {Worker.main.command: [torchrun, --nprocs_per_node=2, train.py]}, says: --nproc-per-node, corrected: {Worker.main.command: [torchrun, --nproc_per_node=2, train.py]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --nproc=2, a.py, --epochs=3]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [torchrun, --nproc_per-node=2, a.py]}, says: --nproc-per-node}
+launcher-flag-unknown:
+  - {expect: warn, base: pytorch, set: {Worker: null, Master.main.command: [deepspeed, --num-gpus=1, train.py]}, says: --num_gpus, corrected: {Worker: null, Master.main.command: [deepspeed, --num_gpus=1, train.py]}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --nnodes, "2", a.py]}, says: --num_machines}
+  - {expect: warn, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --epochs, "2", a.py]}, says: after the script}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --num-machines=2, --fsdp_version, "2", --fp16, a.py, --nnodes=2]}}
+launcher-flags-conflict:
+  - {expect: deny, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --multi_gpu, --use_fsdp, train.py]}, corrected: {spec.trainer.command: [accelerate, launch, --use_fsdp, train.py]}}
+  - {expect: deny, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --multi_gpu, --num_processes=1, a.py]}}
+  - {expect: deny, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --use_fsdp, --num_processes=1, --num_machines=2, a.py]}, says: set it to 2}
+  - {expect: warn, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --multi_gpu, --num_machines=2, a.py], spec.trainer.resourcesPerNode.limits: {nvidia.com/gpu: 1}}}
+  - {expect: deny, base: mpi-v2, set: {Launcher.main.command: [deepspeed, --num_gpus=2, --include, "localhost:0,1", a.py]}}
+  - {expect: quiet, base: mpi-v2, set: {Launcher.main.command: [deepspeed, --num_gpus=-1, --include, "localhost:0,1", a.py]}}
+  - {expect: quiet, base: mpi-v2, set: {Launcher.main.command: [sh, -c, 'deepspeed --num_gpus=2 --exclude="$BAD" a.py']}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --multi_gpu, a.py, --cpu]}}
+operator-needs-shell:
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [pip, install, peft, "&&", torchrun, train.py]}, corrected: {Worker.main.command: [sh, -c, pip install peft && torchrun train.py]}}
+  - {expect: warn, base: tf, set: {Worker.main.command: [python, a.py], Worker.main.args: [--lr=1, ">", log]}, says: args}
+  - {expect: quiet, base: tf, set: {Worker.main.command: [python, a.py, --separator, "|"]}}
+  - {expect: quiet, base: tf, set: {Worker.main.command: [/entrypoint.sh, a, "&&", b]}}
+  - {expect: quiet, base: tf, set: {Worker.main.args: [a, "&&", b]}}
 launcher-flag-after-script:
   - {expect: warn, base: pytorch, set: {Worker.main.command: [torchrun, train.py, --nproc_per_node=2]}, corrected: {Worker.main.command: [torchrun, --nproc_per_node=2, train.py]}}
   - {expect: warn, base: mpi-v2, set: {Launcher.main.command: [sh, -c, deepspeed a.py --hostfile /etc/mpi/hostfile]}}

@@ -7,6 +7,9 @@ torchrun-standalone:
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, 'if [ $PET_NNODES = 1 ]; then torchrun --standalone a.py; fi']}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, torchrun --standalone $MORE a.py]}}
   - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, --standalone, a.py], spec.trainer.env: [{name: PET_NNODES, value: "1"}]}}
+  - {expect: deny, base: pytorch, set: {Worker.main.command: [sh, -c, "pip install a; micromamba run --name=ml torchrun --standalone a.py"]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -lc, torchrun --standalone a.py]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "set_up; torchrun --standalone a.py"]}}
 nnodes-mismatch:
   - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, --nnodes=4, train.py]}, says: remove it, corrected: {spec.trainer.command: [torchrun, train.py]}}
   - {expect: warn, base: pytorch, set: {spec.nprocPerNode: "2", Worker.main.command: [sh, -c, torchrun --nnodes $WORLD_SIZE a.py]}, says: WORLD_SIZE}
@@ -40,6 +43,7 @@ rendezvous-loopback:
   - {expect: quiet, base: pytorch, set: {Master.main.command: [torchrun, --rdzv_endpoint=localhost, a.py], spec.elasticPolicy: {}}}
   - {expect: quiet, base: pytorch, set: {spec.elasticPolicy: {rdzvHost: localhost, rdzvBackend: etcd}}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [sh, -c, ". ./settings.sh; torchrun --master_addr=localhost a.py"]}}
+  - {expect: warn, base: pytorch, set: {Worker.pod.containers: [{name: pytorch, image: "train:1", command: *local}, {name: proxy, image: "proxy:1"}]}}
 rendezvous-endpoint-missing:
   - expect: deny
     base: trainjob
@@ -63,6 +67,7 @@ nproc-without-launcher:
   - {expect: warn, base: pytorch, set: {spec.nprocPerNode: "2", Worker.main.command: [python, train.py]}, corrected: {spec.nprocPerNode: "2"}}
   - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: "2", Worker.main.command: [sh, -c, WORLD_SIZE=3 python a.py]}}
   - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: auto, Worker.main.command: [python, a.py]}}
+  - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: "2", Worker.main.command: [python, a.py, --devices=2]}}
 accelerate-trains-alone:
   - {expect: warn, base: trainjob, set: {spec.trainer.command: &bare [accelerate, launch, train.py]}, corrected: {spec.trainer.command: [torchrun, train.py]}}
   - {expect: warn, base: pytorch, set: {Worker.main.command: [accelerate, launch, --num_machines=3, --mixed_precision, bf16, a.py]}}
@@ -75,3 +80,18 @@ deepspeed-without-hostfile:
   - {expect: quiet, base: trainjob, set: {spec.trainer.command: [deepspeed, -H, /hosts, a.py]}}
   - {expect: quiet, base: mpi-v1, set: {Launcher.main.command: [sh, -c, cp /etc/mpi/hostfile /job/ && deepspeed a.py]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: *alone, Worker.main.volumeMounts: [{name: a, mountPath: /job}]}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.command: [deepspeed, --no_ssh, --node_rank=$(PET_NODE_RANK), a.py]}, says: fails}
+  - {expect: warn, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --use_deepspeed, --num_machines=2, a.py]}, says: =standard}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --use_deepspeed, --num_machines=2, --config_file=a, a.py]}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --use_deepspeed, --num_machines=2, --deepspeed_hostfile=a, a.py]}}
+roles-disagree:
+  - {expect: warn, base: pytorch, set: {Master.main.args: [--epochs=10], Worker.main.args: [--epochs=3]}, says: --epochs, corrected: {Master.main.args: [--epochs=10], Worker.main.args: [--epochs=10]}}
+  - {expect: warn, base: pytorch, set: {Master.main.command: [torchrun, --master_port=29500, train.py]}, says: Master.template}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [torchrun, --rdzv_id=a, train.py]}, says: rendezvous id}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [torchrun, train_old.py]}, says: their script}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [python, train.py]}, says: launcher}
+  - {expect: warn, base: pytorch, set: {Master.main.command: null, Worker.main.command: null, Master.main.args: [--backend, nccl], Worker.main.args: [--backend, gloo]}}
+  - {expect: quiet, base: pytorch, set: {Master.main.args: [--lr=1e-3, --log-dir=/logs, --rank=0], Worker.main.args: [--lr, "0.001", --rank=1]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, worker.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --rdzv_backend=c10d, train.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --master_port=$(MASTER_PORT), --nproc_per_node=2, ./train.py]}}

@@ -1,3 +1,15 @@
 """Faults in what a container runs, beside the job that it runs in."""
 
-from trainguard.rules.launch import arguments, commands, gpus, mpi, nodes, ranks, rendezvous, variables  # noqa: F401
+from trainguard.rules.launch import (  # noqa: F401
+    addresses,
+    arguments,
+    commands,
+    gpus,
+    mpi,
+    nodes,
+    ranks,
+    rendezvous,
+    roles,
+    scripts,
+    variables,
+)

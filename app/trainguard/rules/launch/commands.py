@@ -3,16 +3,17 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import pairwise
 
-from trainguard.edits import Edit
+from trainguard.edits import Edit, move
 from trainguard.findings import Problem
 from trainguard.launchers.command import LAUNCHERS
 from trainguard.launchers.processes import Process
-from trainguard.launchers.programs import HELPERS, SHELLS, Invocation, is_python, python_call
+from trainguard.launchers.programs import HELPERS, SHELLS, Invocation, file_name, is_python, python_call
 from trainguard.launchers.shell import ShellCall
-from trainguard.launchers.shell_syntax import Text, tokenize
+from trainguard.launchers.shell_syntax import Redirection, Text, tokenize
 from trainguard.launchers.values import Budget, UnreadableError
-from trainguard.rules.registry import DENY, WORKLOADS, rule
+from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule
 from trainguard.text import counted, quote
 
 _FLAG_FOLLOWS = re.compile(r"\s--?[A-Za-z]")
@@ -52,21 +53,22 @@ def command_malformed(process: Process) -> Iterator[Problem]:
         return
     program, only_warns = command.words[0], process.may_be_overridden
     if program.startswith("-"):
+        # The program may be missing instead.
         message = "command replaces the image's entrypoint, so this flag is run as a program; move it to args"
-        yield Problem(process.word_at(0), message, only_warns, _moved_to_args(process))
+        yield Problem(process.word_at(0), message, only_warns, _moved_to_args(process), fix_is_safe=False)
     elif command.shell and command.shell.script is None and not only_warns:
         yield Problem(process.word_at(0), "the shell's -c has no script, so it exits at once; add one in args")
     elif not command.shell and (found := _joined_word(command.invocations[0])):
-        position, is_certain = found
+        position, is_joined = found
         message = "this item is not split at its spaces, so no such program or script is found"
-        fix = split_word(process, position) if is_certain else ()
+        fix = split_word(process, position) if is_joined else ()
         advice = "give each word its own item" if fix else "give each word its own item, or use sh -c"
-        yield Problem(process.word_at(position), f"{message}; {advice}", only_warns or not is_certain, fix)
+        yield Problem(process.word_at(position), f"{message}; {advice}", only_warns or not is_joined, fix)
 
 
 def _moved_to_args(process: Process) -> tuple[Edit, ...]:
     command, args = (process.pods.container_at(process.container, name).path for name in ("command", "args"))
-    return Edit(command), Edit(args, list(process.written))
+    return (Edit(command), Edit(args, list(process.written))) if process.container.args else (move(command, args),)
 
 
 def _joined_word(invocation: Invocation) -> tuple[int, bool] | None:
@@ -131,20 +133,44 @@ def _joined(process: Process, call: ShellCall) -> tuple[Edit, ...]:
     return *process.replacing(range(call.position, in_command), [text]), Edit(args)
 
 
+@rule("operator-needs-shell", WARN, *WORKLOADS, node=Process)
+def operator_needs_shell(process: Process) -> Iterator[Problem]:
+    """A command that no shell runs has `&&`, `|`, `>` or the like as a list item.
+
+    The program gets it, and all that follows, as its own arguments. So a second command never runs.
+
+    Fix: Run the whole line with `sh -c`.
+    """
+    command = process.command
+    if command.shell or not command.invocations:
+        return
+    invocation = command.invocations[0]
+    # Any other program may hand its arguments to a shell.
+    if not (command.main or invocation.program in HELPERS or is_python(invocation.program)):
+        return
+    for position, (before, word) in enumerate(pairwise(process.written), 1):
+        if file_name(word) in SHELLS or word.endswith(".sh"):
+            return
+        may_be_value = before.startswith("-") and "=" not in before
+        if word in ("&&", "2>&1") or (word in ("||", "|", ";", ">", ">>", "&") and not may_be_value):
+            message = f"no shell runs, so the program gets {word} and all after it as arguments"
+            yield Problem(process.word_at(position), f"{message}; put the whole line in one item after sh -c")
+            return
+
+
 _REFERENCE = re.compile(r"\$\([A-Za-z_]\w*\)")
 # Without a shell these would stay text.
-_SHELL_SYNTAX = re.compile(r"[$`<>*?~#]")
+_SHELL_SYNTAX = re.compile(r"[$`<>*?~#\[{]")
+_ONLY_IN_A_SHELL = re.compile(r"\w+=.*|cd|source|\.|export|exec|set|ulimit|umask|time", re.DOTALL)
 _STAND_IN = "\x01"
 
 
 def split_word(process: Process, position: int) -> tuple[Edit, ...]:
     """The edits that split this item of the command and args, unless it needs a shell."""
     words = _words(process.written[position])
-    return (
-        process.replacing(range(position, position + 1), words)
-        if words not in ([], [process.written[position]])
-        else ()
-    )
+    if words in ([], [process.written[position]]) or (position == 0 and _ONLY_IN_A_SHELL.fullmatch(words[0])):
+        return ()
+    return process.replacing(range(position, position + 1), words)
 
 
 def _words(written: str) -> list[str]:
@@ -156,7 +182,7 @@ def _words(written: str) -> list[str]:
         tokens = tokenize(text, Budget(steps=500))
     except UnreadableError:
         return []
-    if any(isinstance(token, str) for token in tokens):
+    if any(isinstance(token, str | Redirection) for token in tokens):
         return []
     words = ["".join(part.text for part in token if isinstance(part, Text)) for token in tokens]
     if "-c" in words[:-2]:  # a script that lacks its quotes

@@ -23,16 +23,13 @@ def _is_from_controller(node: Node, setting: Setting) -> bool:
     return node.process.appended.get(setting.source) == setting.value
 
 
-def _place(node: Node, setting: Setting) -> Location:
+def setting_at(node: Node, setting: Setting) -> Location:
     """Where the setting was written."""
     process, launcher = node.process, node.launcher
     if setting.source in _POLICY_FIELDS and _is_from_controller(node, setting):
         return at("spec", "elasticPolicy", _POLICY_FIELDS[setting.source])
-    for i, entry in enumerate(process.container.env):
-        if entry.name == setting.source and entry.name not in process.appended:
-            return process.pods.container_at(process.container, "env", i)
     position = next((flag.span.start for flag in launcher.all_flags if flag.spelling == setting.source), 0)
-    return process.invocation_at(launcher.invocation, position)
+    return process.variable_at(setting.source) or process.invocation_at(launcher.invocation, position)
 
 
 def _remedy(node: Node, setting: Setting, variable: str, otherwise: str) -> str:
@@ -53,7 +50,7 @@ def _once(problems: Iterator[Problem]) -> Iterator[Problem]:
     return iter({problem.location: problem for problem in problems}.values())
 
 
-@rule("torchrun-standalone", DENY, *TORCH_JOBS)
+@rule("torchrun-standalone", DENY, *TORCH_JOBS, supersedes=("roles-disagree",))
 def torchrun_standalone(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """torchrun has `--standalone` in a job of several pods.
 
@@ -67,19 +64,20 @@ def torchrun_standalone(workload: Replicated, context: Context[Any]) -> Iterator
         if not settings.is_standalone or settings.node_range is None:
             continue
         least, flag = settings.node_range[0], node.launcher.flags.get("standalone")
-        place, name = _place(node, settings.standalone), settings.standalone.source
+        place, name = setting_at(node, settings.standalone), settings.standalone.source
         if least > 1:
             is_read = isinstance(node.launcher, Torchrun) and bool(flag or node.launcher.reads_variables)
             has_address = any(v in node.process.appended for v in ("PET_MASTER_ADDR", "PET_RDZV_ENDPOINT"))
             fix = node.process.replacing_in(node.launcher.invocation, flag.span, []) if flag and has_address else ()
             message = f"with {name} each pod waits alone for {least} nodes ({settings.nnodes.source}), then fails"
-            yield Problem(place, f"{message}; remove it", only_warns=not is_read, fix=fix)
+            rests_on = settings.standalone, settings.nnodes
+            yield Problem(place, f"{message}; remove it", not is_read, fix, rests_on=rests_on)
         elif group.size > 1:
             message = f"with {name} each of the {group.size} pods trains a model of its own"
             yield Problem(place, f"{message}; remove it and any --nnodes, or use one pod", only_warns=True)
 
 
-@rule("nnodes-mismatch", WARN, *TORCH_JOBS)
+@rule("nnodes-mismatch", WARN, *TORCH_JOBS, supersedes=("roles-disagree",))
 def nnodes_mismatch(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """The launcher is told of more nodes than the job has pods, or of fewer.
 
@@ -94,7 +92,7 @@ def nnodes_mismatch(workload: Replicated, context: Context[Any]) -> Iterator[Pro
             continue
         least, most = settings.node_range
         is_default = not nnodes.source
-        if is_default and (_is_told_elsewhere(workload) or not settings.is_certain):
+        if is_default and (_is_told_elsewhere(workload) or nnodes.is_inferred):
             continue
         # The static backend takes a range's upper end, which is no fault of the range.
         if _is_from_controller(node, nnodes) and not (settings.is_static and ":" in nnodes.value):
@@ -109,7 +107,7 @@ def nnodes_mismatch(workload: Replicated, context: Context[Any]) -> Iterator[Pro
             fault = f"is {most}{' by default' * is_default}, so the {launching} pods do not train as one group"
         else:
             continue
-        yield Problem(_place(node, nnodes), f"{name} {fault}; {advice}")
+        yield Problem(setting_at(node, nnodes), f"{name} {fault}; {advice}")
 
 
 @rule("node-rank-invalid", DENY, *TORCH_JOBS)
@@ -136,11 +134,11 @@ def node_rank_invalid(workload: Replicated, context: Context[Any]) -> Iterator[P
             advice = _remedy(node, setting, "PET_NODE_RANK", f"pass $({index})" if index else "give each its own")
             if holders[rank] > 1:
                 message = f"{name} is {rank} in {holders[rank]} pods, so they wait for a rank that never comes"
-                is_certain = node.settings.is_certain and not is_default and group.size <= nodes == group.most_pods
-                yield Problem(_place(node, setting), f"{message}; {advice}", only_warns=not is_certain)
+                may_run = is_default or not group.size <= nodes == group.most_pods
+                yield Problem(setting_at(node, setting), f"{message}; {advice}", may_run, rests_on=(node.settings,))
             elif not 0 <= rank < nodes and group.size <= nodes:
                 message = f"{name} is {rank}, and {nodes} nodes have the ranks 0 to {nodes - 1}; {advice}"
-                yield Problem(_place(node, setting), message, only_warns=True)
+                yield Problem(setting_at(node, setting), message, only_warns=True)
 
 
 def _most_nodes(node: Node) -> int:
@@ -150,7 +148,7 @@ def _most_nodes(node: Node) -> int:
 def _defaults_apply(node: Node) -> bool:
     """Whether a setting that nothing gives is a fault of this command, and is sure to be missing."""
     has_address = bool(node.settings.endpoint.source)
-    return node.settings.is_certain and (has_address or not _is_told_elsewhere(node.process.workload.resource))
+    return not node.settings.is_inferred and (has_address or not _is_told_elsewhere(node.process.workload.resource))
 
 
 def _dials_itself(group: Group, node: Node) -> bool:
@@ -169,17 +167,18 @@ def _loopback_problem(node: Node, setting: Setting, cause: str, advice: str, fix
     settings = node.settings
     trains_alone = (settings.node_range or (0, 0))[0] == 1
     result = "each pod trains alone" if trains_alone else "the pods never meet"
-    # Under hostNetwork, pods on one machine share their loopback.
-    is_certain = settings.is_certain and bool(setting.source) and not node.process.pods.pod.host_network
-    return Problem(_place(node, setting), f"{cause}, so {result}; {advice}", trains_alone or not is_certain, fix)
+    # Under hostNetwork, pods on one machine share their loopback. A sidecar may forward the port.
+    pod = node.process.pods.pod
+    may_run = trains_alone or not setting.source or pod.host_network or len(pod.containers) > 1
+    return Problem(setting_at(node, setting), f"{cause}, so {result}; {advice}", may_run, fix, rests_on=(settings,))
 
 
-@rule("rendezvous-loopback", DENY, *TORCH_JOBS)
+@rule("rendezvous-loopback", DENY, *TORCH_JOBS, supersedes=("roles-disagree",))
 def rendezvous_loopback(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """The pods are told to meet at `localhost` or another loopback address.
 
     Each pod dials itself, and waits until it times out. It only warns if one node is enough, so that each pod
-    trains alone, or under `hostNetwork`. The first node alone may use such an address.
+    trains alone, under `hostNetwork` or beside a sidecar. The first node alone may use such an address.
 
     Fix: Remove the setting where the controller gives an address. Otherwise name the first pod.
     """
@@ -200,7 +199,7 @@ def rendezvous_loopback(workload: Replicated, context: Context[Any]) -> Iterator
     return _once(problems())
 
 
-@rule("rendezvous-endpoint-missing", DENY, *TORCH_JOBS)
+@rule("rendezvous-endpoint-missing", DENY, *TORCH_JOBS, supersedes=("roles-disagree",))
 def rendezvous_endpoint_missing(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """torchrun uses the c10d backend and has no endpoint.
 
@@ -232,13 +231,12 @@ def rendezvous_id_missing(workload: Replicated, context: Context[Any]) -> Iterat
     """
     return _once(
         Problem(
-            _place(node, node.settings.backend),
+            setting_at(node, node.settings.backend),
             "with no id, all jobs on this etcd share one rendezvous; set "
             + ("elasticPolicy.rdzvId" if _is_from_controller(node, node.settings.backend) else "--rdzv_id"),
         )
         for _, node in nodes_of(context.groups)
         if node.settings.is_shared
-        and node.settings.is_certain
         and node.settings.backend.value in ("etcd", "etcd-v2")
         and node.settings.run_id == Setting("none")
     )

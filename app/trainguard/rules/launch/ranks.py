@@ -12,6 +12,7 @@ from trainguard.launchers.values import integer
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import MPI_JOB_V1, MPI_JOB_V2, PYTORCH_JOB
 from trainguard.resources.replicas import Replicated
+from trainguard.rules.launch.gpus import drives_several
 from trainguard.rules.launch.rendezvous import has_own_rendezvous
 from trainguard.rules.registry import TORCH_JOBS, WARN, rule
 from trainguard.workloads.trainjobs import ResolvedTrainJob
@@ -49,11 +50,13 @@ def nproc_without_launcher(job: Job, context: Context[Any]) -> Iterator[Problem]
 
     Fix: Start the script with `torchrun`, or remove `nprocPerNode`.
     """
-    if (integer(job.spec.nproc_per_node or "") or 1) < 2:
+    if (count := integer(job.spec.nproc_per_node or "") or 1) < 2:
         return
     for group in context.groups:
         for process, _ in group.members:
             python, world = process.command.python, process.appended.get("WORLD_SIZE")
+            if python and drives_several(python.invocation.words, count):
+                continue
             if python and not python.is_inline and world and python.invocation.variables.get("WORLD_SIZE") == world:
                 message = f"nprocPerNode makes WORLD_SIZE {world}, but plain python starts one process in each pod"
                 yield Problem(process.invocation_at(python.invocation), f"{message}; use torchrun")
@@ -66,8 +69,8 @@ def accelerate_trains_alone(workload: Replicated, context: Context[Any]) -> Iter
     accelerate then starts plain python, and each pod trains a model of its own, even where `RANK` and
     `WORLD_SIZE` are set. A config file in the image may say otherwise.
 
-    Fix: Start the script with `torchrun`. Or add `--multi_gpu`, `--num_processes`, `--num_machines`,
-    `--machine_rank` and `--main_process_ip`.
+    Fix: Start the script with `torchrun`. Or add `--multi_gpu`, `--num_processes` for all pods together,
+    `--num_machines`, `--machine_rank` and `--main_process_ip`.
     """
     for group in context.groups:
         for process, _ in group.members:
@@ -77,8 +80,8 @@ def accelerate_trains_alone(workload: Replicated, context: Context[Any]) -> Iter
             variables = launcher.variables
             is_set_up = variables.may_have("LOCAL_RANK") or any(n.startswith("ACCELERATE_") for n in variables.values)
             if not (is_set_up or _may_have_other_devices(process) or process.command.mentions("default-config")):
-                message = f"accelerate starts plain python here, so each of the {group.size} pods trains alone"
-                advice = "use torchrun, or add --multi_gpu and --num_machines"
+                message = f"accelerate starts plain python, so the {group.size} pods each train alone"
+                advice = "use torchrun, or add --multi_gpu, --num_processes and --num_machines"
                 yield Problem(process.invocation_at(launcher.invocation), f"{message}; {advice}")
 
 
@@ -91,8 +94,10 @@ def deepspeed_without_hostfile(workload: Replicated, context: Context[Any]) -> I
     """A job of several pods runs the `deepspeed` launcher with no hostfile.
 
     It looks for `/job/hostfile`. Unless the image has one, it trains in its own pod alone, and still exits with 0.
+    With `--no_ssh` or `--num_nodes` it fails instead. `accelerate launch --use_deepspeed` runs it for several machines.
 
-    Fix: In an MPI job, add `--hostfile=/etc/mpi/hostfile`. Elsewhere start the script with `torchrun`.
+    Fix: In an MPI job, add `--hostfile=/etc/mpi/hostfile`. Elsewhere start the script with `torchrun`, or give
+    accelerate `--deepspeed_multinode_launcher=standard`.
     """
     if mpi := context.mpi:
         starters = [mpi.launcher] if mpi.workers else []
@@ -100,7 +105,15 @@ def deepspeed_without_hostfile(workload: Replicated, context: Context[Any]) -> I
         starters = [p for group in context.groups if group.size > 1 for p, _ in group.members]
     for process in starters:
         launcher = process.command.launcher
-        if not isinstance(launcher, DeepSpeed) or launcher.may_have("hostfile", "no-ssh"):
+        if (
+            isinstance(launcher, Accelerate)
+            and launcher.starts_deepspeed
+            and not launcher.may_have("deepspeed-hostfile")
+        ):
+            advice = f"--deepspeed_hostfile={HOSTFILE}" if mpi else "--deepspeed_multinode_launcher=standard"
+            message = f"accelerate runs deepspeed with no hostfile, so it trains in one pod alone; add {advice}"
+            yield Problem(process.invocation_at(launcher.invocation), message)
+        if not isinstance(launcher, DeepSpeed) or launcher.may_have("hostfile"):
             continue
         mounts = (mount.mount_path.rstrip("/") for mount in process.container.volume_mounts)
         if any(path in ("/job", DEFAULT_HOSTFILE) for path in mounts) or process.command.mentions(" /job", ">/job"):
@@ -109,7 +122,7 @@ def deepspeed_without_hostfile(workload: Replicated, context: Context[Any]) -> I
         # It reads only Open MPI's form of the file, and starts its nodes over ssh.
         is_fixable = mpi and mpi.uses_ssh and mpi.may_be_open_mpi
         fix = process.replacing_in(launcher.invocation, range(0), [flag]) if is_fixable else ()
-        message = (
-            f"deepspeed has no hostfile, so it trains in one pod alone; {f'add {flag}' if mpi else 'use torchrun'}"
-        )
+        fails = "no-ssh" in launcher.flags or (launcher.setting("num-nodes").number or 0) > 1
+        result = "knows no other pod, and fails" if fails else "trains in one pod alone"
+        message = f"deepspeed has no hostfile, so it {result}; {f'add {flag}' if mpi else 'use torchrun'}"
         yield Problem(process.invocation_at(launcher.invocation), message, fix=fix)

@@ -76,22 +76,41 @@ def variable_needs_shell(process: Process) -> Iterator[Problem]:
     advice = "write $({0})" if is_defined else "set it in env and write $({0}), or use sh -c"
     result = "the launcher fails on" if position == fatal else "the program gets"
     message = f"no shell runs, so {result} the text ${{0}}; {advice}"
+    launcher, shown = command.launcher, message.format(_short(name)[:24])
     only_warns = position != fatal or process.may_be_overridden
-    place, redacted = process.word_at(position), message.format("NAME")
-    yield Problem(place, message.format(_short(name)[:24]), only_warns, tuple(fix), redacted=redacted)
+    # A script may expand its own arguments, and to other values.
+    mends = not any(name for word in words.values() for name in _shell_names(word))
+    is_safe = (
+        mends and launcher is not None and max(words) < (launcher.invocation.start or 0) + launcher.script_position
+    )
+    yield Problem(
+        process.word_at(position),
+        shown,
+        only_warns,
+        tuple(fix),
+        redacted=message.format("NAME"),
+        rests_on=(launcher,) if launcher else (),
+        fix_is_safe=None if is_safe else False,
+    )
 
 
 def _unexpanded(process: Process) -> Iterator[tuple[int, str]]:
     """Each position and name, up to any shell or inline code that the launcher starts."""
     launcher = process.command.launcher
     end_of_flags = (launcher.invocation.start or 0) + launcher.script_position if launcher else 0
+    # torchrun fills in this flag's `${name}` itself.
+    template = launcher.flags.get("log-line-prefix-template") if launcher else None
+    macros = [(launcher.invocation.start or 0) + template.span[-1]] if launcher and template else []
     for position, word in enumerate(process.written):
         if position >= end_of_flags and (file_name(word) in SHELLS or word == "-c" or word.endswith(".sh")):
             return
+        if "$" not in word or position in macros:
+            continue
+        bare = {match[1] for match in _SHELL_VARIABLE.finditer(word)}
         for name in dict.fromkeys(_shell_names(word)):
             is_variable = name in _SHELL_OWN or is_launch_variable(name) or name in process.variables.values
             # Configuration libraries have a `${name}` of their own.
-            if is_variable or position < end_of_flags or (name.isupper() and len(name) > 2 and f"${name}" in word):
+            if is_variable or position < end_of_flags or (name.isupper() and len(name) > 2 and name in bare):
                 yield position, name
 
 
@@ -100,10 +119,10 @@ def _fatal_flag(launcher: Launcher) -> int | None:
     names = list(launcher.number_flags)
     if isinstance(launcher, Torchrun) and (settings := launcher.rendezvous):
         names += ["nnodes", "nproc-per-node"]
-        if settings.is_shared:
+        if settings.is_shared and not settings.standalone.is_inferred:
             names += ["rdzv-backend", *(["rdzv-endpoint"] if settings.backend.value in ("static", "c10d") else [])]
         # On one node, newer releases may not look at the address.
-        if settings.is_static and settings.is_certain and (settings.node_range or (1, 1))[1] > 1:
+        if settings.is_static and not settings.is_inferred and (settings.node_range or (1, 1))[1] > 1:
             names += [] if launcher.setting("rdzv-endpoint").value else ["master-addr"]
     flags = (launcher.flags[name] for name in names if name in launcher.flags)
     position = next((flag.span[-1] for flag in flags if any(_shell_names(flag.value))), None)

@@ -1,0 +1,253 @@
+"""Scripts that hide their training's failure, never reach it, or never end."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from trainguard.context import Context
+from trainguard.findings import Location, Problem
+from trainguard.launchers.command import LAUNCHERS, Command
+from trainguard.launchers.processes import Process
+from trainguard.launchers.programs import Invocation, is_python, program_and_arguments
+from trainguard.launchers.shell_syntax import PIPES, SimpleCommand, literal
+from trainguard.resources.jobs import Job
+from trainguard.resources.jobsets import JobSet
+from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule
+
+# They succeed whatever became of the training.
+_REPORTERS = ("echo", "printf", "date", "sleep", "sync", "touch", "nvidia-smi", "wait")
+_FILTERS = ("tee", "cat", "ts", "sed", "tail", "head")
+# A flag, or a setting as Hydra and the like take it.
+_ARGUMENT = re.compile(r"(--[A-Za-z][\w-]{0,30})(?:=|$)|-[A-Za-z]|\+{0,2}\w+(?:\.\w+)+=")
+_PREPARERS = ("cd", "export", "source", "pip", "pip3", "mkdir")
+# Their sh is bash or BusyBox's ash.
+_WITHOUT_DASH = re.compile(
+    r"alpine|busybox|ubi[0-9]|rhel|redhat|rhoai|modh|opendatahub|centos|rocky|alma|fedora|amazonlinux"
+)
+
+
+def _script_at(process: Process) -> Location:
+    return process.word_at(process.command.shell.position if process.command.shell else 0)
+
+
+def _commands(process: Process) -> Sequence[SimpleCommand]:
+    """As they are written, whether or not they run."""
+    call = process.command.shell
+    return call.parsed.commands if call and call.parsed else ()
+
+
+def _after_training(command: Command) -> Sequence[Invocation]:
+    position = next(i for i, invocation in enumerate(command.invocations) if invocation is command.training)
+    return command.invocations[position + 1 :]
+
+
+@rule("exit-code-hidden", WARN, *WORKLOADS, node=Process)
+def exit_code_hidden(process: Process) -> Iterator[Problem]:
+    """A script ends with another command's exit code than its training's, as after `| tee` or a last `echo`.
+
+    A training that fails then counts as a success, and is not retried.
+
+    Fix: Start the script with `set -eo pipefail`, and run it with bash. After `&`, use `wait $!`.
+    """
+    command = process.command
+    training = command.training
+    if not (training and training.source and process.container is process.pods.main) or command.endless:
+        return
+    if fault := _hiding(command, training):
+        cause, advice = fault
+        yield Problem(_script_at(process), f"{cause}, so a failed training counts as a success; {advice}")
+
+
+def _hiding(command: Command, training: Invocation) -> tuple[str, str] | None:
+    """What hides the exit code, and the advice."""
+    later, source = _after_training(command), training.source
+    joined = [it for it in later if it.statement == training.statement]
+    is_handled = any(it.is_conditional for it in joined) or any(it.program in ("exit", "exec") for it in later)
+    if not (later and source and command.shell) or is_handled or command.mentions("$?", "pipestatus", "trap "):
+        return None
+    last = later[-1]
+    is_piped = source.after in PIPES and "pipefail" not in training.options and joined and joined[0].program in _FILTERS
+    if last.is_conditional or not (last.program in _REPORTERS or (is_piped and last is joined[0])):
+        return None
+    if source.is_in_background:
+        waits = [it.words[1:] for it in later if it.program == "wait"]
+        return ("a bare wait always succeeds", "use wait $!") if waits and not any(waits) else None
+    if is_piped:
+        shell = "" if command.shell.invocation.program == "bash" else "use bash, and "
+        return f"the pipe's exit code is {joined[0].program}'s", f"{shell}start with set -eo pipefail"
+    # Even under `set -e`, a failure before `&&` does not end the script.
+    is_tested = any(it.source and it.source.before == "&&" for it in joined)
+    if last.statement == training.statement or ("errexit" in training.options and not is_tested):
+        return None
+    return f"the script ends with {last.program}", "join the last lines with &&" if is_tested else "start with set -e"
+
+
+@rule("training-in-background", DENY, *WORKLOADS, node=Process)
+def training_in_background(process: Process) -> Iterator[Problem]:
+    """A script starts its training with `&`, and ends without waiting for it.
+
+    The container stops with its shell, so the job succeeds with nothing trained. It only warns if the script sleeps
+    first, or runs anything that may wait.
+
+    Fix: Remove the `&`, or end the script with `wait $!`.
+    """
+    command = process.command
+    training = command.training
+    if not (training and training.source and training.source.is_in_background) or command.mentions("wait", "trap "):
+        return
+    later = [it for it in _after_training(command) if it.statement != training.statement]
+    # A script that is no launcher may only follow the real training.
+    is_alone = command.launcher or all(it.source and it.source.is_in_background for it in command.work)
+    if is_alone and not command.endless and all(it.program in _REPORTERS and not it.is_conditional for it in later):
+        message = (
+            "the script ends while its training runs in the background, which kills it; remove the &, or add wait $!"
+        )
+        may_run = any(it.program == "sleep" for it in later) or process.container is not process.pods.main
+        # Something unseen may have set a trap that waits.
+        rests_on = (training, (later or [training])[-1].variables)
+        yield Problem(_script_at(process), message, may_run or process.may_be_overridden, rests_on=rests_on)
+
+
+@rule("script-line-break", WARN, *WORKLOADS, node=Process, supersedes=("gpus-idle", "roles-disagree"))
+def script_line_break(process: Process) -> Iterator[Problem]:
+    """A script has a line break where a command should go on, or lacks one between two commands.
+
+    If a backslash is lost, or has a space or a comment after it, the program runs without its remaining arguments.
+    YAML's `>` joins lines, so that the training becomes an argument of the `cd` or `pip` before it.
+
+    Fix: End each line but a command's last with a backslash, and write the script with `|`.
+    """
+    for command in _commands(process):
+        words = [literal(word[:1]) for word in command.words]
+        # Within `case`, such a word is a pattern.
+        if command.before == "\n" and command.after not in (")", "|") and (match := _ARGUMENT.match(words[0])):
+            message = "a line starts with {}, which is run as a command; end the one before with a bare backslash"
+            redacted = message.format("an argument")
+            yield Problem(_script_at(process), message.format(match[1] or "an argument"), redacted=redacted)
+            return
+        programs = (i for i, word in enumerate(words) if word in LAUNCHERS or is_python(word))
+        if words[0] in _PREPARERS and any(word.endswith(".py") for word in words[next(programs, len(words)) :]):
+            message = f"the training is an argument of {words[0]}, so it never runs"
+            yield Problem(_script_at(process), f"{message}; put && between them, or write the script with |")
+            return
+
+
+@rule("script-not-closed", WARN, *WORKLOADS, node=Process)
+def script_not_closed(process: Process) -> Iterator[Problem]:
+    """A script ends inside a quote, or lacks a `fi`, `done` or the like.
+
+    The shell exits with a syntax error, and never runs that command or any after it.
+
+    Fix: Add what is missing. Write a script of several lines with `|`, since `>` joins them.
+    """
+    call = process.command.shell
+    if call and call.unclosed and not call.arguments:
+        missing = f"a closing quote ({call.unclosed})" if call.unclosed in "'\"" else f'a "{call.unclosed}"'
+        yield Problem(
+            _script_at(process), f"the script lacks {missing}, so the shell exits with a syntax error; add it"
+        )
+
+
+@rule("script-needs-bash", WARN, *WORKLOADS, node=Process)
+def script_needs_bash(process: Process) -> Iterator[Problem]:
+    """A training script that `sh` runs uses `source`, `pipefail`, `[[` or other syntax of bash.
+
+    On Debian and Ubuntu, and so in most GPU images, `sh` is dash. It fails on these, and reads `&>` as `&`.
+
+    Fix: Run the script with `bash -c`.
+    """
+    call, training = process.command.shell, process.command.training
+    if not call or call.invocation.program not in ("sh", "dash") or _WITHOUT_DASH.search(process.container.image):
+        return
+    if not (training or (process.command.work and process.container is process.pods.main)):
+        return
+    found = ("pipefail" if "pipefail" in call.flags else "", *map(_only_in_bash, _commands(process)))
+    if syntax := next(filter(None, found), None):
+        message = f"sh is dash on Debian and Ubuntu, and has no {syntax}; run the script with bash"
+        yield Problem(process.word_at(call.invocation.start or 0), message)
+
+
+def _only_in_bash(command: SimpleCommand) -> str:
+    words = [literal(word) for word in command.words]
+    # As in `source file 2>/dev/null || . file`.
+    if command.after == "||" and words[0] != "[[":
+        return ""
+    if words[0] in ("source", "[[", "declare", "shopt", "pushd"):
+        return words[0]
+    operators = (command.after, *(redirection.operator for redirection in command.redirections))
+    if words[0] == "set" and "pipefail" in words:
+        return "pipefail"
+    return next((operator for operator in operators if operator in ("&>", "&>>", "<<<", "|&")), "")
+
+
+@rule("version-bound-unquoted", WARN, *WORKLOADS, node=Process)
+def version_bound_unquoted(process: Process) -> Iterator[Problem]:
+    """A script installs a package with a bound outside quotes, as in `pip install transformers>=4.45`.
+
+    The shell reads `>` and `<` as redirections. After `>` any version will do, and `<` fails on a missing file.
+
+    Fix: Put the requirement in quotes.
+    """
+    for command in _commands(process):
+        for operator, target in command.redirections:
+            is_bound = operator in ("<", ">") and re.fullmatch(r"=?[0-9][0-9.*]*((a|b|rc)[0-9]+)?,?", literal(target))
+            if is_bound and any(literal(word) == "install" for word in command.words):
+                message = (
+                    f"the shell reads a version's {operator} as a redirection, so the installer never sees the bound"
+                )
+                yield Problem(_script_at(process), f"{message}; put the requirement in quotes")
+                return
+
+
+@rule("command-never-exits", WARN, *WORKLOADS, node=Process)
+def command_never_exits(process: Process, context: Context[Any]) -> Iterator[Problem]:
+    """A script waits for ever after its training, a sidecar loops for ever, or an init container never exits.
+
+    A pod ends only when all its containers have, so it keeps its GPUs. A pod that only sleeps is taken for a sandbox.
+
+    Fix: Remove the wait. Make a sidecar an init container with `restartPolicy: Always`.
+    """
+    command, container, pods = process.command, process.container, process.pods
+    if command.endless is None or process.may_be_overridden or container.restart_policy == "Always":
+        return
+    is_loop = command.endless.program in ("true", ":")
+    cause = "the loop" if is_loop else program_and_arguments(command.endless)[0]
+    if pods.position_of(container) >= len(pods.pod.containers):
+        message = f"{cause} never exits, so the pod never starts; give this init container restartPolicy: Always"
+        yield Problem(pods.container_at(container), message)
+    elif not _is_meant_to_end(process, context):
+        return
+    elif command.training and command.training.statement <= command.endless.statement:
+        message = f"{cause} keeps the pod running after its training, with all that it holds; remove it"
+        yield Problem(_script_at(process), message)
+    # A sidecar that serves has a rule of its own.
+    elif is_loop and _is_sidecar(process, context) and not pods.pod.share_process_namespace:
+        advice = "make this sidecar an init container with restartPolicy: Always"
+        yield Problem(pods.container_at(container), f"{cause} never exits, so the pod never ends; {advice}")
+
+
+def _is_meant_to_end(process: Process, context: Context[Any]) -> bool:
+    """Otherwise the job ends without these pods, and they serve the others or are then deleted."""
+    resource, pods = process.workload.resource, process.pods
+    if context.mpi and context.mpi.workers and context.mpi.workers.pods is pods:
+        return False
+    if isinstance(resource, JobSet):
+        policy = resource.jobset_spec.success_policy
+        targets = policy.target_replicated_jobs
+        return pods.name in targets if targets else policy.operator == "All" or len(resource.steps) == 1
+    assert isinstance(resource, Job)
+    if resource.ending and resource.ending.role is pods.written:
+        return True
+    is_deleted = (
+        resource.clean_pod_policy in ("Running", "All") or resource.run_policy.ttl_seconds_after_finished is not None
+    )
+    return not (is_deleted or pods.name in resource.kind.never_exit + resource.kind.outlive_job)
+
+
+def _is_sidecar(process: Process, context: Context[Any]) -> bool:
+    """Where no name says which container is the main one, it may come second."""
+    pods = process.pods
+    if pods.main is not None and pods.main is not process.container:
+        return context.processes.of(pods, pods.main).command.endless is None
+    others = pods.containers[1 : len(pods.pod.containers)] if pods.main is pods.containers[0] else ()
+    return any(context.processes.of(pods, other).command.training for other in others[:8])
