@@ -30,11 +30,10 @@ def scan(
     page_size: int,
 ) -> None:
     """Show how a cluster's training jobs fare, and what the webhook would say of each if it were created today."""
-    from trainguard.cli.scan.as_json import as_json
-    from trainguard.cli.scan.as_text import as_text
-    from trainguard.cli.scan.report import Selection
-    from trainguard.cli.scan.scanning import Scanner
     from trainguard.client.api import ClusterError
+    from trainguard.reports.progress import Progress
+    from trainguard.reports.scan import as_json, as_text
+    from trainguard.scan import Scanner, Selection
 
     if namespace and all_namespaces:
         common.fail("give --namespace or --all-namespaces, not both")
@@ -42,9 +41,9 @@ def scan(
     if faults := selection.faults():
         common.fail(*faults)
     cluster = common.open_cluster(kubeconfig, context, rehearse)
-    scanner = Scanner(cluster, common.policy_from(config, cluster), selection, page_size)
+    scanner = Scanner(cluster, common.policy_from(config, cluster), selection, page_size, Progress().through)
     try:
-        report = scanner.scan(None if all_namespaces else namespace or cluster.api.namespace)
+        report = scanner.scan(None if all_namespaces else namespace or cluster.namespace)
     except ClusterError as error:
         common.fail(error)
 
@@ -53,7 +52,7 @@ def scan(
     else:
         click.echo("\n".join(as_text(report)))
     for note in report.notes:
-        click.echo(f"note: {note}", err=True)
+        common.note(note)
     if report.errors:
         common.fail(*(f"{kind} was not scanned: {cause}" for kind, cause in report.errors))
     common.require_no_failures(scanner.crashed.values())
