@@ -1,4 +1,14 @@
 roles-disagree:
+  - {expect: warn, base: pytorch, set: {Master.main.args: [--epochs=10], Worker.main.args: [--epochs=3]}, says: --epochs, corrected: {Master.main.args: [--epochs=10], Worker.main.args: [--epochs=10]}}
+  - {expect: warn, base: pytorch, set: {Master.main.command: [torchrun, --master_port=29500, train.py]}, says: Master.template}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [torchrun, --rdzv_id=a, train.py]}, says: rendezvous id}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [torchrun, train_old.py]}, says: their script}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [python, train.py]}, says: launcher}
+  - {expect: warn, base: pytorch, set: {Master.main.command: null, Worker.main.command: null, Master.main.args: [--backend, nccl], Worker.main.args: [--backend, gloo]}}
+  - {expect: quiet, base: pytorch, set: {Master.main.args: [--lr=1e-3, --log-dir=/logs, --rank=0], Worker.main.args: [--lr, "0.001", --rank=1]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, worker.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --rdzv_backend=c10d, train.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [torchrun, --master_port=$(MASTER_PORT), --nproc_per_node=2, ./train.py]}}
   - {expect: warn, base: pytorch, set: {Worker.main.image: "train:2"}, says: 'Master has the tag "1"'}
   - {expect: warn, base: mpi-v2, set: {Worker.main.image: docker.io/library/train}}
   - {expect: warn, base: mpi-runtime, set: {node.main.image: "train:2"}}

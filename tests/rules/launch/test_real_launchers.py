@@ -81,7 +81,10 @@ def test_verdict(line, finding, printed, tmp_path):
 
 
 # It starts the remote command here, with the host's name in POD.
-SSH = '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\nexport POD=$1; shift; mkdir -p $POD; TMPDIR=$PWD/$POD exec sh -c "$*"\n'
+SSH = """#!/bin/sh
+while [ "${1#-}" != "$1" ]; do shift; done
+export POD=$1; shift; mkdir -p $POD; TMPDIR=$PWD/$POD exec sh -c "$*"
+"""
 
 
 def ranks_by_pod(installation, flags, hostfile, folder, **env):
