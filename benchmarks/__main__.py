@@ -2,14 +2,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import api_server, commands, launches, load, nodes, peaks, sizes, stress
+from benchmarks import api_server, commands, kueue, launches, load, nodes, peaks, sizes, stress
 
 SECTIONS = {
     "routes": load.routes,
+    "baseline": load.against_baseline,
     "memory": api_server.memory,
     "peaks": peaks.peaks,
     "creates": api_server.creates,
     "nodes": nodes.large_cluster,
+    "rehearsals": nodes.rehearsed_reviews,
+    "kueue": kueue.queue_rules,
     "growth": sizes.growth,
     "stress": stress.stress,
     "launches": launches.launch_rules,

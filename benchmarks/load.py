@@ -1,5 +1,6 @@
-"""CPU for each review, beside the floor."""
+"""CPU for each review: beside the floor, and beside the program that TRAINGUARD_BASELINE names."""
 
+import os
 import sys
 from statistics import median
 
@@ -37,4 +38,22 @@ def routes(folder):
                 _, cpu, rate, p99 = map(median, zip(*(loads[route] for loads in rounds), strict=True))
                 ratio = median(loads[route].cpu_microseconds / loads["empty"].cpu_microseconds for loads in rounds)
                 table.append([name, route, f"{cpu:.0f}", f"{ratio:.2f}", f"{rate:,.0f}", f"{p99:.1f}"])
+    return table
+
+
+def against_baseline(folder):
+    table = [["Route", "CPU, µs", "Baseline's", "Times the baseline"]]
+    if not (program := os.environ.get("TRAINGUARD_BASELINE")):
+        return table
+    routes = ("/validate", "/mutate")
+    with Server.standalone(folder) as this, Server.standalone(folder, program=[program]) as baseline:
+
+        def cpu(route):
+            return [apply_load(server, route, STANDARD_REVIEW, SECONDS).cpu_microseconds for server in (this, baseline)]
+
+        rounds = [[cpu(route) for route in routes] for _ in range(ROUNDS)]
+    both = [[sum(times) / len(routes) for times in zip(*pairs, strict=True)] for pairs in rounds]
+    for name, pairs in (*zip(routes, zip(*rounds, strict=True), strict=True), ("both", both)):
+        ours, theirs = map(median, zip(*pairs, strict=True))
+        table.append([name, f"{ours:.0f}", f"{theirs:.0f}", f"{median(a / b for a, b in pairs):.2f}"])
     return table

@@ -81,7 +81,8 @@ class Finding:
 
     def for_the_record(self) -> "Finding":
         """As logs and Events may hold it."""
-        return replace(self, message=masked(self.redacted or self.message))
+        message = masked(self.redacted or self.message)
+        return self if message == self.message else replace(self, message=message)
 
     def is_fixable(self, takes_unsafe: bool) -> bool:
         return bool(self.fix) and (self.fix_is_safe or takes_unsafe)
@@ -105,16 +106,18 @@ class Finding:
 
 
 def field_name(path: FieldPath) -> str:
-    parts = (f"[{part}]" if isinstance(part, int) else f".{plain(part)}" for part in path)
+    parts = [f"[{part}]" if isinstance(part, int) else f".{plain(part)}" for part in path]
     return "".join(parts).removeprefix(".")
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
     """For people: denials first, and one fault in several roles or steps as one finding that names them all."""
+    denials_first = list(findings)
+    if len(denials_first) < 2:
+        return denials_first
+    denials_first.sort(key=lambda finding: not (finding.would_deny or finding.severity is Severity.DENY))
     groups: dict[object, dict[str, Finding]] = {}
-    for position, finding in enumerate(
-        sorted(findings, key=lambda f: not (f.would_deny or f.severity is Severity.DENY))
-    ):
+    for position, finding in enumerate(denials_first):
         role, key = role_of(finding), fault_of(finding)
         is_twin = role and role not in groups.get(key, ())
         groups.setdefault(key if is_twin else position, {})[role] = finding

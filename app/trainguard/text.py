@@ -53,6 +53,8 @@ def _without_query(word: str) -> str:
 
 
 def plain(text: str) -> str:
+    if len(text) <= _MAX_QUOTE_LENGTH and text.isalnum():
+        return text
     # Masked first, since the cut may take the @ and leave the password.
     return shorten(printable(shorten(masked(text), _MAX_QUOTE_LENGTH)), _MAX_QUOTE_LENGTH)
 

@@ -5,7 +5,7 @@ import gc
 from time import monotonic
 from typing import Any
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 # The API server takes objects of up to 3 MiB, and an update carries two.
 MAX_BODY_BYTES = 7 * 2**20
@@ -63,14 +63,17 @@ class BodyReader:
     async def read(self, request: Request) -> bytes:
         task = asyncio.current_task()
         assert task is not None
-        declared = int(request.headers.get("content-length", MAX_BODY_BYTES))
+        declared = int(dict(request.scope["headers"]).get(b"content-length", MAX_BODY_BYTES))
         _require_within_limit(declared)
-        chunks, size = [], 0
+        chunks, size, has_more = [], 0, True
         self._start_clock(task)
         try:
-            async for chunk in request.stream():
-                chunks.append(chunk)
-                before, size = size, size + len(chunk)
+            while has_more:
+                message = await request.receive()
+                if message["type"] == "http.disconnect":
+                    raise BadRequestError("the client hung up before the end of the body")
+                chunks.append(message["body"])
+                before, size, has_more = size, size + len(message["body"]), message["more_body"]
                 _require_within_limit(size)
                 if before <= SMALL_BODY_BYTES < size:
                     del self._ticks_left[task]
@@ -79,8 +82,6 @@ class BodyReader:
                     self._start_clock(task)
                 elif size // _PROGRESS_BYTES > before // _PROGRESS_BYTES:
                     self._start_clock(task)
-        except ClientDisconnect:
-            raise BadRequestError("the client hung up before the end of the body") from None
         except asyncio.CancelledError:
             if self._ticks_left.get(task, _TICKS) > 0 or task.uncancel():
                 raise
