@@ -1,6 +1,6 @@
 """The nodes that rules read, and the one walk that calls each rule for those that exist."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Any
 
@@ -66,6 +66,12 @@ def rules_that_fire(target: Target, context: Context[Any], has_cluster: bool) ->
 
 
 def problems_of(rule: Rule, context: Context[Any]) -> list[Problem]:
+    return list(islice(_problems(rule, context), MAX_PROBLEMS))
+
+
+def _problems(rule: Rule, context: Context[Any]) -> Iterator[Problem]:
     extra = (context,) if rule.takes_context else ()
-    nodes = _nodes(rule.node, context, _pod_sets(context))
-    return list(islice((problem for node in nodes for problem in rule.check(*node, *extra)), MAX_PROBLEMS))
+    for node in _nodes(rule.node, context, _pod_sets(context)):
+        for problem in rule.check(*node, *extra):
+            if standing := rule.weigh(problem, node[0], context) if rule.weigh else problem:
+                yield standing

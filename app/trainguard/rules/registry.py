@@ -10,12 +10,15 @@ from trainguard.context import Context
 from trainguard.findings import Problem, Severity
 from trainguard.queries.base import Query
 from trainguard.resources.kinds import JOBS, JOBSET, PYTORCH_JOB, RUNTIMES, Kind
+from trainguard.workloads.base import PodSet
 from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 # A kind, or the class of a subject that is not stored as such: ResolvedTrainJob, Scale, Unreadable or WrittenObject.
 Target = Kind | type
 Check = TypeVar("Check", bound=Callable[..., Iterator[Problem]])
 Queries = Callable[[Context[Any]], Iterable[Query[Any]]]
+# From a problem and the pod set that it is in to the problem as it stands, or to None if it does not.
+Weighing = Callable[[Problem, PodSet, Context[Any]], Problem | None]
 
 DENY, WARN, IGNORE = Severity.DENY, Severity.WARN, Severity.IGNORE
 # Subjects that are a Runtime, a JobSet, and any that has a Workload.
@@ -50,6 +53,7 @@ class Rule(NamedTuple):
     is_fallback: bool = False
     judges_updates: bool = False
     symptom: Symptom = Symptom.NONE
+    weigh: Weighing | None = None
 
 
 RULES: dict[str, Rule] = {}
@@ -65,6 +69,7 @@ def rule(
     is_fallback: bool = False,
     judges_updates: bool = False,
     symptom: Symptom = Symptom.NONE,
+    weigh: Weighing | None = None,
 ) -> Callable[[Check], Check]:
     """Register a generator of problems. It takes its node, and then the Context if it has a parameter `context`.
 
@@ -92,6 +97,7 @@ def rule(
             is_fallback,
             judges_updates,
             symptom,
+            weigh,
         )
         rules_for.cache_clear()
         rules_by_node.cache_clear()

@@ -198,7 +198,7 @@ def test_injected_entries_do_not_shift_the_blame(engine, cluster, namespace):
     with pod_webhook(cluster, namespace, inject):
         job = jax(main__livenessProbe=BAD_PROBE, main__env=[bad_name])
         job["spec"]["jaxReplicaSpecs"]["Worker"]["template"]["spec"]["containers"].append(second)
-        assert {finding.field for finding in engine.findings(job, namespace)} == {
+        assert {finding.field for finding in engine.findings(job, namespace) if finding.severity == "deny"} == {
             f"{MAIN}.livenessProbe.successThreshold",
             f"{MAIN}.env[0].valueFrom.secretKeyRef.name",
         }

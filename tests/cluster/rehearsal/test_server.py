@@ -123,14 +123,10 @@ def test_a_command_without_the_right_says_so_once(site):
 
 
 def test_the_config_stops_it(site):
-    try:
-        site.installation.config.write_text("rehearse: false\n")
-        wait_for(lambda: site.submit().status_code == 201)
+    with site.installation.configured(site.replica, {"rehearse": False}):
         count = metric(site.replica, "rehearsals_total")
         assert site.submit().status_code == 201
         assert metric(site.replica, "rehearsals_total") == count
-    finally:
-        site.installation.mount_config()
 
 
 def test_a_burst_from_a_service_account_does_not_starve_itself(site):

@@ -1,14 +1,20 @@
 """When a fault in a template proves that the API server will refuse a pod."""
 
-from collections.abc import Callable, Iterator
-from functools import wraps
+from collections.abc import Callable
 from typing import Any
 
 from trainguard.context import Context
 from trainguard.findings import Problem
 from trainguard.queries.dry_run import RejectedBy
-from trainguard.rules.registry import DENY, RULES, WORKLOADS, Check, rule
+from trainguard.rules.registry import DENY, WORKLOADS, Check, rule
 from trainguard.workloads.base import PodSet
+
+# After such a refusal the pod is rehearsed without the field.
+_DROPPED_AFTER: dict[object, RejectedBy] = {
+    "serviceAccountName": RejectedBy.SERVICE_ACCOUNT,
+    "priorityClassName": RejectedBy.PRIORITY_CLASS,
+    "runtimeClassName": RejectedBy.RUNTIME_CLASS,
+}
 
 
 def refusal_rule(rule_id: str, node: type, supersedes: tuple[str, ...] = ()) -> Callable[[Check], Check]:
@@ -17,29 +23,16 @@ def refusal_rule(rule_id: str, node: type, supersedes: tuple[str, ...] = ()) -> 
     They are dropped if the rehearsed pod passed, since a Pod webhook or an admission plugin has then mended it. They
     only warn where no pod is made, or where a TrainJob can still replace the field.
     """
-
-    def register(check: Check) -> Check:
-        rule(rule_id, DENY, *WORKLOADS, node=node, supersedes=supersedes)(check)
-        count = None if RULES[rule_id].takes_context else -1
-
-        @wraps(check)
-        def judged(*arguments: Any) -> Iterator[Problem]:
-            for problem in check(*arguments[:count]):
-                pods, context = arguments[0], arguments[-1]
-                if not _is_mended(pods, context):
-                    yield problem._replace(only_warns=True) if may_not_reach_a_pod(pods, problem) else problem
-
-        RULES[rule_id] = RULES[rule_id]._replace(check=judged, takes_context=True)
-        return check
-
-    return register
+    return rule(rule_id, DENY, *WORKLOADS, node=node, supersedes=supersedes, weigh=_weighed)
 
 
-def _is_mended(pods: PodSet, context: Context[Any]) -> bool:
+def _weighed(problem: Problem, pods: PodSet, context: Context[Any]) -> Problem | None:
     # Of a batch Job, only a refusal settles anything.
-    return context.is_settled(pods) and all(
-        r.by is not RejectedBy.VALIDATION for r in context.rehearsals[pods].refusals
-    )
+    if context.is_settled(pods):
+        refusers = {refusal.by for refusal in context.rehearsals[pods].refusals}
+        if refusers.isdisjoint((RejectedBy.VALIDATION, _DROPPED_AFTER.get(problem.location.path[-1]))):
+            return None
+    return problem._replace(only_warns=True) if may_not_reach_a_pod(pods, problem) else problem
 
 
 def may_not_reach_a_pod(pods: PodSet, problem: Problem) -> bool:
