@@ -28,6 +28,9 @@ class Limits:
     required_labels: tuple[str, ...] = ()
 
 
+NO_LIMITS = Limits()
+
+
 @dataclass(frozen=True)
 class Entry:
     """An entry of `namespaces` or `exceptions`. It matches where one of its globs does and all of its labels do."""
@@ -71,7 +74,7 @@ class Policy:
     run_policy: Mapping[str, str | int] = field(default_factory=dict)
     rehearse: bool = True
     events: bool = True
-    limits: Limits = Limits()
+    limits: Limits = NO_LIMITS
     namespaces: tuple[Entry, ...] = ()
     # Those that had not ended when the file was loaded. There is no clock here, so load it again each day.
     exceptions: tuple[Entry, ...] = ()

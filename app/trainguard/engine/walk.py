@@ -9,8 +9,9 @@ from trainguard.findings import Problem
 from trainguard.kube.pods import Container, Volume
 from trainguard.launchers.base import Launcher
 from trainguard.launchers.processes import Process
+from trainguard.policy import NO_LIMITS, Limits
 from trainguard.resources.replicas import Replicated
-from trainguard.rules.registry import Rule, Target, rules_by_node
+from trainguard.rules.registry import Rule, Target, Update, rules_by_node
 from trainguard.workloads.base import PodSet, Workload
 
 # A rule stops here, so that an object with very many faults costs little more than a sound one.
@@ -23,6 +24,10 @@ Nodes = Sequence[tuple[Any, ...]]
 def _nodes(node: type | None, context: Context[Any], pod_sets: Sequence[PodSet]) -> Nodes:
     if node is None:
         return [(context.resource,)]
+    if node is Update:
+        return [] if context.old is None else [(context.resource, context.old)]
+    if node is Limits:
+        return [] if context.policy.limits == NO_LIMITS else [(context.resource, context.policy.limits)]
     if node is Workload:
         return [(context.workload,)]
     if node is PodSet:
@@ -49,16 +54,17 @@ def _pod_sets(context: Context[Any]) -> Sequence[PodSet]:
 def rules_that_fire(target: Target, context: Context[Any], has_cluster: bool) -> list[Rule]:
     """On most objects that is none, and this is all they cost. A pod like the one before it is not walked again."""
     pod_sets = _pod_sets(context)
-    distinct = [*pod_sets[:1], *(pods for before, pods in pairwise(pod_sets) if not pods.is_like(before))]
+    distinct = [*pod_sets[:1], *[pods for before, pods in pairwise(pod_sets) if not pods.is_like(before)]]
     firing: list[Rule] = []
     for node, rules in rules_by_node(target, has_cluster).items():
         try:
             for arguments in _nodes(node, context, distinct):
                 with_context = (*arguments, context)
                 for rule in rules:
-                    if next(rule.check(*(with_context if rule.takes_context else arguments)), None):
+                    for _ in rule.check(*(with_context if rule.takes_context else arguments)):
                         firing.append(rule)
                         rules = [other for other in rules if other is not rule]
+                        break
         except Exception:
             # Running them one by one shows which has the bug.
             firing += rules

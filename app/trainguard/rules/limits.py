@@ -9,6 +9,7 @@ from trainguard.findings import Location, Problem, Severity, at
 from trainguard.kube.images import is_from, repository
 from trainguard.kube.pods import Container, PodSpec
 from trainguard.kube.requests import reserved_gpus
+from trainguard.policy import Limits
 from trainguard.resources.jobs import Job, Scale
 from trainguard.resources.jobsets import JobSet, ReplicatedJob
 from trainguard.resources.kinds import TRAIN_JOB
@@ -48,8 +49,8 @@ _GPUS = _Measure("GPU", "maxGpus", "use fewer pods, or fewer GPUs in each", rese
 _PODS = _Measure("pod", "maxPods", "use fewer pods", lambda _: 1)
 
 
-@rule("max-gpus", DENY, *LIMITED, Scale, judges_updates=True)
-def max_gpus(subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
+@rule("max-gpus", DENY, *LIMITED, Scale, node=Limits, judges_updates=True)
+def max_gpus(subject: _Sized, limits: Limits, context: Context[_Sized]) -> Iterator[Problem]:
     """A job has more GPUs than `limits.maxGpus` allows.
 
     It counts whole GPUs of every vendor over the pods that may run at once, with an elastic job at its largest.
@@ -57,11 +58,11 @@ def max_gpus(subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
 
     Fix: Use fewer pods or fewer GPUs in each, or ask your platform team for a higher limit.
     """
-    return _over(context.policy.limits.max_gpus, _GPUS, subject, context)
+    return _over(limits.max_gpus, _GPUS, subject, context)
 
 
-@rule("max-pods", DENY, *LIMITED, Scale, judges_updates=True)
-def max_pods(subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
+@rule("max-pods", DENY, *LIMITED, Scale, node=Limits, judges_updates=True)
+def max_pods(subject: _Sized, limits: Limits, context: Context[_Sized]) -> Iterator[Problem]:
     """A job has more pods than `limits.maxPods` allows.
 
     It counts the pods that run at once, with an elastic job at its largest. An update or a write to `/scale` is
@@ -69,7 +70,7 @@ def max_pods(subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
 
     Fix: Use fewer pods, or ask your platform team for a higher limit.
     """
-    return _over(context.policy.limits.max_pods, _PODS, subject, context)
+    return _over(limits.max_pods, _PODS, subject, context)
 
 
 def _over(limit: int | None, measure: _Measure, subject: _Sized, context: Context[_Sized]) -> Iterator[Problem]:
@@ -138,8 +139,8 @@ class _Deadline(NamedTuple):
     place: Location
 
 
-@rule("max-deadline", DENY, *LIMITED, judges_updates=True)
-def max_deadline(job: _Timed, context: Context[_Timed]) -> Iterator[Problem]:
+@rule("max-deadline", DENY, *LIMITED, node=Limits, judges_updates=True)
+def max_deadline(job: _Timed, limits: Limits, context: Context[_Timed]) -> Iterator[Problem]:
     """A job has no deadline, or a longer one than `limits.maxDeadlineSeconds` allows.
 
     The configured default counts, and so does a deadline on every Job template of a JobSet or a runtime. A legacy
@@ -148,7 +149,7 @@ def max_deadline(job: _Timed, context: Context[_Timed]) -> Iterator[Problem]:
 
     Fix: Set `activeDeadlineSeconds` within the limit.
     """
-    limit = context.policy.limits.max_deadline_seconds
+    limit = limits.max_deadline_seconds
     if limit is None or is_judged_with_runtime(job, context):
         return
     old, own, default = context.old, _own_seconds(job), _default(job, context)
@@ -237,8 +238,8 @@ def _predates_deadlines(resolved: ResolvedTrainJob) -> bool:
 _Pulling = Replicated | TrainJob
 
 
-@rule("allowed-registries", DENY, *LIMITED, judges_updates=True)
-def allowed_registries(job: _Pulling, context: Context[_Pulling]) -> Iterator[Problem]:
+@rule("allowed-registries", DENY, *LIMITED, node=Limits, judges_updates=True)
+def allowed_registries(job: _Pulling, limits: Limits, context: Context[_Pulling]) -> Iterator[Problem]:
     """An image comes from outside `limits.allowedRegistries`.
 
     It covers containers, init containers and image volumes. A name with no host is on `docker.io`, and one with no
@@ -246,7 +247,7 @@ def allowed_registries(job: _Pulling, context: Context[_Pulling]) -> Iterator[Pr
 
     Fix: Copy the image to an allowed registry, and use it from there.
     """
-    allowed = context.policy.limits.allowed_registries
+    allowed = limits.allowed_registries
     if not allowed or is_judged_with_runtime(job, context):
         return
     stored = {image for image, _ in _images(context.old)} if context.old else set()
@@ -276,10 +277,11 @@ def _images(job: _Pulling) -> Iterator[tuple[str, Location]]:
 
 
 _Labelled = Replicated | TrainJob
+_LABELLED = tuple(target for target in LIMITED if target is not ResolvedTrainJob)
 
 
-@rule("required-labels", DENY, *(target for target in LIMITED if target is not ResolvedTrainJob), judges_updates=True)
-def required_labels(job: _Labelled, context: Context[_Labelled]) -> Iterator[Problem]:
+@rule("required-labels", DENY, *_LABELLED, node=Limits, judges_updates=True)
+def required_labels(job: _Labelled, limits: Limits, context: Context[_Labelled]) -> Iterator[Problem]:
     """A job lacks one of `limits.requiredLabels`.
 
     The label must be in the job's own `metadata`, with any value. An update of `spec` is denied only if it also
@@ -287,7 +289,7 @@ def required_labels(job: _Labelled, context: Context[_Labelled]) -> Iterator[Pro
 
     Fix: Add the label to the job.
     """
-    for key in context.policy.limits.required_labels:
+    for key in limits.required_labels:
         if key not in job.metadata.labels and (context.old is None or key in context.old.metadata.labels):
             message = f"the job has no label {quote(key)}, which requiredLabels demands; add it here"
             yield Problem(at("metadata", "labels"), message)

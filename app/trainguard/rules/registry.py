@@ -1,10 +1,11 @@
 """How a function becomes a rule."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cache
 from inspect import Parameter, signature
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from trainguard.context import Context
 from trainguard.findings import Problem, Severity
@@ -31,6 +32,10 @@ POD_MAKERS: tuple[Target, ...] = tuple(target for target in WORKLOADS if target 
 TORCH_JOBS: tuple[Target, ...] = (PYTORCH_JOB, JOBSET, ResolvedTrainJob)
 
 
+class Update:
+    """The node that only an update has: the object, and the stored one."""
+
+
 class Symptom(Flag):
     """How a stored job with the fault looks. Any denial but a team's limit may also keep its pods absent."""
 
@@ -40,7 +45,8 @@ class Symptom(Flag):
     SUSPENDED = auto()
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Rule:
     id: str
     severity: Severity
     kinds: tuple[Target, ...]

@@ -10,7 +10,9 @@ import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from fastapi.routing import APIRoute
+from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.routing import request_response
+from starlette.types import ASGIApp
 
 from trainguard import __version__, logs
 from trainguard.logs import describe
@@ -29,6 +31,12 @@ _FAILURES = {
     "413": f"The body is larger than {MAX_BODY_BYTES // 2**20} MiB.",
     "503": "The namespace's labels could not be read, and the answer depends on them.",
 }
+
+
+class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        """The routes answer their own errors, bound their own bodies and open nothing, so only 404 and 405 are left."""
+        return ExceptionMiddleware(self.router, self.exception_handlers)
 
 
 class _RequestRoute(APIRoute):
@@ -54,7 +62,7 @@ def create_app(
             await webhook.events.queue.flush(_FLUSH_SECONDS)
         logs.stdout.flush(_FLUSH_SECONDS)
 
-    app = FastAPI(
+    app = _App(
         title="Trainguard",
         summary="An admission webhook for Kubeflow training resources",
         version=__version__,

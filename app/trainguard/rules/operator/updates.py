@@ -7,13 +7,13 @@ from trainguard.findings import Problem, at
 from trainguard.resources.jobs import Job, Scale, returned_roles
 from trainguard.resources.kinds import CURRENT_JOBS, JOBS, WORKER, jobs_where
 from trainguard.resources.references import NotFound, Unread
-from trainguard.rules.registry import DENY, WARN, rule
+from trainguard.rules.registry import DENY, WARN, Update, rule
 from trainguard.text import plain
 from trainguard.workloads.variables import stale_roles
 
 
-@rule("role-removed", DENY, *JOBS)
-def role_removed(job: Job, context: Context[Job]) -> Iterator[Problem]:
+@rule("role-removed", DENY, *JOBS, node=Update)
+def role_removed(job: Job, old: Job) -> Iterator[Problem]:
     """An update removes a role that has pods.
 
     Its pods and Services keep running, with nothing to manage them. An update that also suspends the job may
@@ -21,17 +21,17 @@ def role_removed(job: Job, context: Context[Job]) -> Iterator[Problem]:
 
     Fix: Scale the role to 0 first, or suspend the job.
     """
-    if context.old is None or not context.old.is_live or (job.is_suspended and job.kind.suspend_deletes_all_pods):
+    if not old.is_live or (job.is_suspended and job.kind.suspend_deletes_all_pods):
         return
     kept = {role.name for role in job.roles}
-    for role in context.old.roles:
+    for role in old.roles:
         if role.name not in kept and role.count > 0 and role.gets_pods:
             message = f"removing {plain(role.key)} would orphan its pods; scale it to 0 first, or suspend the job"
             yield Problem(job.roles_at(), message)
 
 
-@rule("removed-role-returned", DENY, *CURRENT_JOBS)
-def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
+@rule("removed-role-returned", DENY, *CURRENT_JOBS, node=Update)
+def removed_role_returned(job: Job, old: Job) -> Iterator[Problem]:
     """An update gives replicas to a role that was removed for having none.
 
     A client that sends only what changed, as Helm 3 does, leaves out the rest of the role. With no containers it
@@ -39,7 +39,7 @@ def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
 
     Fix: Send the whole role: use `kubectl apply`, Helm 4 or `helm upgrade --force`.
     """
-    for role in returned_roles(job, context.old):
+    for role in returned_roles(job, old):
         if role.count <= 0:
             continue
         removed = f"{plain(role.key)} was removed for having 0 replicas"
@@ -51,16 +51,15 @@ def removed_role_returned(job: Job, context: Context[Job]) -> Iterator[Problem]:
             yield Problem(role.at(), message, only_warns=True)
 
 
-@rule("scale-static", WARN, *jobs_where(lambda kind: kind.port))
-def scale_static(job: Job, context: Context[Job]) -> Iterator[Problem]:
+@rule("scale-static", WARN, *jobs_where(lambda kind: kind.port), node=Update)
+def scale_static(job: Job, old: Job) -> Iterator[Problem]:
     """An update changes the counts of a live job that cannot take on or lose members.
 
     The running pods keep their old TF_CONFIG, WORLD_SIZE or the like, and disagree with the new ones.
 
     Fix: Suspend and resume the job, or use `enableDynamicWorker` or `elasticPolicy` from the start.
     """
-    old = context.old
-    if old is None or not (old.is_live and job.is_live):
+    if not (old.is_live and job.is_live):
         return
     resized = [role for role in job.known_roles.values() if role.count != old.count(role.name)]
     if resized and not job.elastic and (stale := stale_roles(old, job)):
@@ -71,20 +70,19 @@ def scale_static(job: Job, context: Context[Job]) -> Iterator[Problem]:
         yield Problem(resized[0].at("replicas"), f"the running pods keep their old {variable}; {fix}")
 
 
-@rule("managed-by-changed", DENY, *CURRENT_JOBS)
-def managed_by_changed(job: Job, context: Context[Job]) -> Iterator[Problem]:
+@rule("managed-by-changed", DENY, *CURRENT_JOBS, node=Update)
+def managed_by_changed(job: Job, old: Job) -> Iterator[Problem]:
     """An update changes `managedBy`.
 
     The job would run under two controllers, or none.
 
     Fix: Create a new job.
     """
-    if context.old is not None:
-        before, after = (j.run_policy.managed_by or job.kind.managers[0] for j in (context.old, job))
-        # A job that no controller manages may be corrected.
-        if before != after and before in job.kind.managers:
-            message = "cannot change, or the job would run under two controllers or none; create a new job"
-            yield Problem(at("spec", "runPolicy", "managedBy"), message)
+    before, after = (j.run_policy.managed_by or job.kind.managers[0] for j in (old, job))
+    # A job that no controller manages may be corrected.
+    if before != after and before in job.kind.managers:
+        message = "cannot change, or the job would run under two controllers or none; create a new job"
+        yield Problem(at("spec", "runPolicy", "managedBy"), message)
 
 
 _SCALE_COUNT = at("spec", "replicas")
