@@ -1,8 +1,13 @@
 import pytest
 
+from harness.examples import admitted
+from harness.paths import DATA
+from tests.support.cases import Case
 from trainguard.kube.pods import Container, EnvFrom, EnvSource, EnvVar, Resources
 from trainguard.launchers.command import CommandReader
 from trainguard.launchers.values import UNKNOWN, container_variables
+from trainguard.plan.launches import launches_of
+from trainguard.workloads import workload_of
 
 SDK_SCRIPT = 'read -r -d \'\' SCRIPT << EOM\n# it\'s not torchrun\ntorchrun = 1\nEOM\nprintf "%s" "$SCRIPT" > a.py\n'
 
@@ -171,3 +176,9 @@ def test_expansion_that_doubles_stays_small():
     env = {"V0": "x"} | {f"V{i + 1}": f"$(V{i})$(V{i})" for i in range(22)}
     assert len(read(["python", "$(V22)" * 3], env).words[1]) <= 131_072
     assert read("A=x;" + "A=$A$A;" * 60 + "torchrun $A").invocations == []
+
+
+def test_hydra_takes_a_variable_as_one_word():
+    admission = admitted(Case.read(DATA / "cases" / "doubts" / "special" / "hydra-genv-one-word.yaml").submitted)
+    (launch,) = launches_of(workload_of(admission.outcome(), ""))
+    assert (launch.processes, admission.verdict.findings) == (3, [])
