@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
+from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Location, Problem
 from trainguard.kube.names import MAX_LABEL_LENGTH, has_label_characters, has_service_characters, is_dns_subdomain
+from trainguard.queries.base import List
+from trainguard.queries.kinds import CLUSTER_QUEUES
 from trainguard.resources.jobsets import JobSet
 from trainguard.resources.kinds import JOBSET
 from trainguard.rules.registry import DENY, JOBSETS, WARN, Symptom, rule
@@ -94,14 +98,16 @@ def pod_failure_policy_restarts(pods: StepPodSet) -> Iterator[Problem]:
 
 
 @rule("kueue-pod-sets", WARN, JOBSET, ResolvedTrainJob, symptom=Symptom.SUSPENDED)
-def kueue_pod_sets(jobset: JobSet) -> Iterator[Problem]:
+def kueue_pod_sets(jobset: JobSet, context: Context[Any]) -> Iterator[Problem]:
     """A JobSet for a Kueue queue has more than 8 replicatedJobs.
 
     Each is one pod set of its Workload, which holds 8, 10 or 18, by release. Above that the JobSet never starts.
+    Where the cluster's queues can be read, `queue-no-workload` judges this instead.
 
     Fix: Merge replicatedJobs that share a template, and use `replicas`.
     """
-    if len(jobset.steps) > _MAX_KUEUE_POD_SETS and QUEUE_LABEL in jobset.metadata.labels:
+    may_be_too_many = len(jobset.steps) > _MAX_KUEUE_POD_SETS and QUEUE_LABEL in jobset.metadata.labels
+    if may_be_too_many and not context.results.knows(List(CLUSTER_QUEUES)):
         message = f"Kueue takes 8, 10 or 18 pod sets by release, so {len(jobset.steps)} may never start; merge some"
         yield Problem(jobset.jobset_at("replicatedJobs"), message)
 
