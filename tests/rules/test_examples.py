@@ -14,6 +14,7 @@ from harness.examples import (
     make,
     role,
 )
+from tests.support.rule_pages import is_safe
 from trainguard.catalogue import catalogue
 from trainguard.config import load_policy
 from trainguard.edits import apply_edits, patch_for
@@ -68,9 +69,8 @@ def test_example(rule, example, tmp_path):
 
     fix = next((finding.fix for finding in verdict.findings if finding.rule == rule and finding.fix), ())
     assert bool(fix) == ("fixed" in example)
-    if "safe" in example:
-        assert {f.fix_is_safe for f in verdict.findings if f.rule == rule and f.fix} == {example["safe"]}
     if fix:
+        assert {f.fix_is_safe for f in verdict.findings if f.rule == rule and f.fix} == {is_safe(example)}
         fixed = jsonpatch.apply_patch(manifest, patch_for(manifest, fix))
         assert fixed == apply_edits(manifest, fix) == make(example["base"], example["fixed"])
         assert outcome(rule, verdict_of(rule, example, fixed, tmp_path)) == "quiet"

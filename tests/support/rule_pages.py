@@ -14,6 +14,11 @@ from trainguard.findings import field_name
 FILE = ROOT / "app" / "trainguard" / "rule_examples.json"
 _WIDTH = 100
 _SUBJECTS_THAT_COUNT = ("launch", "cluster", "limits")
+_SAFETY = {
+    (True,): "The automatic fix is safe: check --fix makes it.",
+    (False,): "The automatic fix is unsafe: check --fix makes it only with --unsafe-fixes.",
+    (False, True): "The automatic fix is safe where it changes nothing that works, and otherwise needs --unsafe-fixes.",
+}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -122,11 +127,17 @@ def snippet(rule, example):
     return "\n".join([*lines, "", *fixes, *own_fixes]).strip()
 
 
+def is_safe(example):
+    """Whether `--fix` applies its fix without `--unsafe-fixes`."""
+    return example.get("safe", example["expect"] == "deny")
+
+
 def rule_examples():
-    fixable = {rule for rule, example in EXAMPLES if "fixed" in example}
-    entries = {
-        rule: {"yaml": snippet(rule, example), "fixable": rule in fixable} for rule, example in SHOWN_EXAMPLES.items()
-    }
+    entries = {}
+    for rule, example in SHOWN_EXAMPLES.items():
+        safety = {is_safe(other) for name, other in EXAMPLES if name == rule and "fixed" in other}
+        note = f"\n# {_SAFETY[tuple(sorted(safety))]}" if safety else ""
+        entries[rule] = {"yaml": snippet(rule, example) + note, "fixable": bool(safety)}
     return json.dumps(entries, indent=1, sort_keys=True) + "\n"
 
 

@@ -40,7 +40,7 @@ field-unknown:
   - {expect: warn, base: jax, set: {Worker.nodeSelector: {pool: a}}, says: under template.spec}
   - {expect: warn, base: jax, set: {Worker.template.metadata.generateName: a}, says: "template's metadata"}
   - {expect: warn, base: trainjob, set: {spec.trainer.resources: {limits: {cpu: 1}}}, says: '"resourcesPerNode"?'}
-  - {expect: warn, base: trainjob, set: {spec.trainer.replicas: 2}, says: '"numNodes"?'}
+  - {expect: warn, base: trainjob, set: {spec.trainer: {replicas: 2}}, says: '"numNodes"?'}
   - {expect: quiet, base: jax, set: {status: {newField: 3}, metadata.resourceVersion: "7"}}
   - {expect: quiet, base: trainjob, set: {spec.podSpecOverrides: [], spec.podTemplateOverrides: [], spec.runtimePatches: []}}
   - {expect: quiet, base: tf, set: {spec.terminationPolicy: {}}}
@@ -90,9 +90,9 @@ field-repeated:
 pod-value-unknown:
   - expect: deny
     base: jax
-    set: {Worker.pod.volumes: [{name: shm, emptyDir: {medium: memory}}]}
+    set: {Worker.pod.volumes: [{name: shm, emptyDir: {medium: memory}}], Worker.main.volumeMounts: &mounted [{name: shm, mountPath: /dev/shm}]}
     says: 'did you mean "Memory"?'
-    fixed: {Worker.pod.volumes: [{name: shm, emptyDir: {medium: Memory}}]}
+    fixed: {Worker.pod.volumes: [{name: shm, emptyDir: {medium: Memory}}], Worker.main.volumeMounts: *mounted}
   - {expect: deny, base: jax, set: {Worker.pod.volumes: [{name: a, hostPath: {path: /a, type: Directroy}}]}}
   - {expect: warn, base: jax, set: {Worker.pod.preemptionPolicy: Sometimes}}
   - {expect: quiet, base: jax, set: {Worker.pod.volumes: [{name: a, emptyDir: {medium: HugePages-2Mi}}]}}

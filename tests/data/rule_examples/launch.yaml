@@ -54,11 +54,12 @@ gpus-without-launcher:
 shm-missing:
   - expect: warn
     base: pytorch
-    set: {Worker.main.resources: *gpus}
+    set: {Worker: null, Master.main.resources: *gpus}
     fixed:
-      Worker.main.resources: *gpus
-      Worker.main.volumeMounts: [{name: shm, mountPath: /dev/shm}]
-      Worker.pod.volumes: [{name: shm, emptyDir: {medium: Memory}}]
+      Worker: null
+      Master.main.resources: *gpus
+      Master.main.volumeMounts: [{name: shm, mountPath: /dev/shm}]
+      Master.pod.volumes: [{name: shm, emptyDir: {medium: Memory}}]
   - expect: warn
     base: jobset
     set: {workers.main.resources: *gpus, workers.main.command: &all [torchrun, --nproc_per_node=gpu, a.py], workers.pod.volumes: [{name: shm}]}

@@ -8,8 +8,8 @@ command-malformed:
   - {expect: deny, base: tf, set: {Worker.main.command: [bash, -c python a.py]}}
   - {expect: deny, base: tf, set: {Worker.main.command: [bash, -c]}, says: no script}
   - {expect: deny, base: tf, set: {Worker.pod.initContainers: [{name: a, image: a, command: [echo $HOME]}]}}
-  - {expect: deny, base: tf, set: {Worker.main.command: [--lr=1], Worker.main.args: [--a]}, fixed: {Worker.main.args: [--lr=1, --a]}}
-  - {expect: deny, base: tf, set: {Worker.main.command: [--lr=1]}, fixed: {Worker.main.args: [--lr=1]}}
+  - {expect: deny, base: tf, set: {Worker.main.command: [--lr=1], Worker.main.args: [--a]}, fixed: {Worker.main.args: [--lr=1, --a]}, safe: false}
+  - {expect: deny, base: tf, set: {Worker.main.command: [--lr=1]}, fixed: {Worker.main.args: [--lr=1]}, safe: false}
   - {expect: deny, base: tf, set: {Worker.main.command: [NCCL_DEBUG=INFO python train.py --lr=1]}, says: sh -c}
   - {expect: deny, base: tf, set: {Worker.main.command: [exec python train.py]}, says: sh -c}
   - {expect: quiet, base: tf, set: {Worker.main.command: [conda, run, -n, ml, python a.py]}}
@@ -93,6 +93,7 @@ variable-needs-shell:
     base: trainjob
     set: {spec.trainer.command: [torchrun, --rdzv_endpoint, "${PET_MASTER_ADDR}:$PET_MASTER_PORT", a.py, $PET_NNODES]}
     fixed: {spec.trainer.command: [torchrun, --rdzv_endpoint, "$(PET_MASTER_ADDR):$(PET_MASTER_PORT)", a.py, $(PET_NNODES)]}
+    safe: false
   - {expect: deny, base: trainjob, set: {spec.trainer.command: [torchrun, "--nproc_per_node=${GPUS:-8}", a.py]}, says: set it in env}
   - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, --rdzv_id=$JOB, a.py]}}
   - {expect: warn, base: tf, set: {Worker.main.command: [python, a.py, --data=$HOME/data]}}
@@ -114,7 +115,7 @@ variable-not-set:
   - {expect: quiet, base: tf, set: {Worker.main.command: [python, a.py, $(DATA_DIR)], Worker.main.envFrom: [{configMapRef: {name: a}}]}}
 env-not-expanded:
   - expect: warn
-    base: pytorch
+    base: jax
     set: {Worker.main.env: [{name: STORE, value: "$(HOST):80"}, {name: HOST, value: store}]}
     corrected: {Worker.main.env: [{name: HOST, value: store}, {name: STORE, value: "$(HOST):80"}]}
   - {expect: warn, base: trainjob, set: {spec.trainer.env: [{name: MASTER_ADDR, value: $(PET_MASTER_ADDR)}]}, says: after the job's own}

@@ -6,6 +6,13 @@ exit-code-hidden:
   - {expect: warn, base: tf, set: {Worker.main.command: [sh, -c, "python a.py 2>&1 | tee log"]}, says: use bash}
   - {expect: warn, base: mpi-v2, set: {Launcher.main.command: [bash, -c, "horovodrun -np 2 python a.py; sleep 60"]}}
   - {expect: warn, base: jobset, set: {workers.main.command: [bash, -c, "bash train.sh; echo done"]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun train.py\naws s3 sync /out s3://runs/a"]}, says: ends with aws}
+  - {expect: warn, base: tf, set: {Chief.main.command: [sh, -c, "python train.py; ls -l /out"]}}
+  - {expect: warn, base: mpi-v2, set: {Launcher.main.command: [bash, -c, "mpirun -np 2 python train.py |& tee out"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "set -e\ntorchrun train.py\naws s3 sync /out s3://runs/a"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun train.py > >(tee log) 2>&1"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun train.py || { echo failed; exit 1; }"]}}
+  - {expect: quiet, base: jax, set: {Worker.main.command: [bash, -c, "python train.py; exit 0"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py && echo done"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py; code=$?; echo done; exit $code"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py || true; echo done"]}}
@@ -54,15 +61,7 @@ command-never-exits:
   - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun train.py; sleep infinity"]}, corrected: {Worker.main.command: [bash, -c, "torchrun train.py"]}}
   - {expect: warn, base: jobset, set: {workers.main.command: [bash, -c, "python a.py > log & tail -f log"]}}
   - {expect: warn, base: mpi-v2, set: {Launcher.main.command: [bash, -c, "mpirun ./a && while true; do sleep 60; done"]}, says: the loop}
-  - expect: warn
-    base: pytorch
-    set: {Master.pod.containers: [&train {name: pytorch, image: "train:1", command: [torchrun, train.py]}, &loop {name: usage, image: "train:1", command: [sh, -c, "while true; do nvidia-smi; sleep 60; done"]}]}
-    corrected: {Master.pod.initContainers: [{<<: *loop, restartPolicy: Always}]}
-  - {expect: warn, base: jobset, set: {workers.pod.containers: [*loop, *train]}, says: sidecar}
   - {expect: warn, base: tf, set: {PS.pod.initContainers: [{name: board, image: "a:1", command: [tensorboard, --logdir=/logs]}]}, says: never starts}
-  - {expect: quiet, base: pytorch, set: {Worker.pod.containers: [*train, *loop], spec.runPolicy.cleanPodPolicy: Running}}
-  - {expect: quiet, base: pytorch, set: {Master.pod.containers: [*train, *loop], Master.pod.shareProcessNamespace: true}}
-  - {expect: quiet, base: pytorch, set: {Master.pod.containers: [{<<: *train, command: [sleep, infinity]}, *loop]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py || sleep infinity"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "pip install a; sleep infinity"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py; while true; do test -f done && break; sleep 5; done"]}}

@@ -1,5 +1,5 @@
 strip-zero-replicas:
-  - {expect: warn, base: tf, set: {PS.replicas: 0}, fixed: {PS: null}}
+  - {expect: warn, base: tf, set: {PS.replicas: 0}, fixed: {PS: null}, safe: true}
   - {expect: quiet, base: tf}
 default-termination-policy:
   - {expect: warn, base: tf, set: {spec.runPolicy: null}, says: 1 PS pod will outlive the job}

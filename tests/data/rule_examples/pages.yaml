@@ -105,7 +105,7 @@ clean-pod-policy-twice:
     set: {spec.cleanPodPolicy: "None", spec.runPolicy.cleanPodPolicy: Running}
     corrected: {spec.cleanPodPolicy: "None", spec.runPolicy.cleanPodPolicy: "None"}
 success-policy-unknown:
-  - {expect: deny, base: tf, set: {spec.successPolicy: allWorkers}, fixed: {spec.successPolicy: AllWorkers}}
+  - {expect: deny, base: tf, set: {spec.successPolicy: allWorkers}, fixed: {spec.successPolicy: AllWorkers}, safe: false}
 success-policy-ignored:
   - {expect: warn, base: tf, set: {spec.successPolicy: AllWorkers, Chief.replicas: 1}}
 role-removed:

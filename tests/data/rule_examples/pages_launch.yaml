@@ -12,8 +12,8 @@ nproc-above-gpus:
 gpus-without-launcher:
   - expect: warn
     base: pytorch
-    set: {Worker.main.command: [python, train.py], Worker.main.resources: *four}
-    corrected: {Worker.main.command: [torchrun, train.py], Worker.main.resources: *four}
+    set: {Worker: null, Master.main.command: [python, train.py], Master.main.resources: *four}
+    corrected: {Worker: null, Master.main.command: [torchrun, train.py], Master.main.resources: *four}
 mpi-np-above-slots:
   - {expect: warn, base: mpi-v2, set: {Launcher.main.command: [mpirun, -np, "8", ./train], spec.slotsPerWorker: 1}, corrected: {Launcher.main.command: [mpirun, -np, "8", ./train], spec.slotsPerWorker: 4}}
 elastic-range:

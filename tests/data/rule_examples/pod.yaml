@@ -20,7 +20,9 @@ image-invalid:
   - {expect: quiet, base: tf, set: {PS.main.image: "Registry.example:5000/a_b/c--d:V1.0@sha256:0123456789abcdef0123456789abcdef"}}
   - {expect: quiet, base: tf, set: {PS.main.image: "localhost:5000/train"}}
   - {expect: warn, base: tf, set: {PS.main.image: "robot:madeUp@registry.example/train:1"}, says: imagePullSecrets}
-  - {expect: warn, base: tf, set: {PS.main.image: "<registry>/train"}, says: placeholder}
+  - {expect: warn, base: tf, set: {PS.main.image: "<registry>/train", metadata.namespace: a}, says: placeholder}
+  - {expect: warn, base: tf, set: {PS.main.image: IMAGE_NAME, metadata.namespace: a}, says: placeholder}
+  - {expect: quiet, base: tf, set: {PS.main.image: "<registry>/train"}}
 pull-policy-unknown:
   - {expect: deny, base: jax, set: {Worker.main.imagePullPolicy: always}, says: did you mean "Always", fixed: {Worker.main.imagePullPolicy: Always}, safe: true}
   - {expect: quiet, base: jax, set: {Worker.main.imagePullPolicy: Never}}
@@ -153,7 +155,7 @@ request-above-limit:
     says: 'spec.runtimeRef: in step "node"'
 gpu-request-without-limit:
   - {expect: warn, base: tf, set: {Worker.main.resources.requests: &gpu {nvidia.com/gpu: 1}}, fixed: {Worker.main.resources: &both {requests: {nvidia.com/gpu: 1}, limits: {nvidia.com/gpu: 1}}}, safe: true}
-  - {expect: warn, base: torch-runtime, set: {node.main.resources.requests: *gpu}, fixed: {node.main.resources: *both}}
+  - {expect: warn, base: torch-runtime, set: {node.main.resources.requests: *gpu}, fixed: {node.main.resources: *both}, safe: true}
   - {expect: deny, base: torch-runtime, set: {dataset-initializer.main.resources.requests: *gpu}, fixed: {dataset-initializer.main.resources: *both}}
   - {expect: deny, base: mpi-v2, set: {Launcher.main.resources.requests: *gpu}, fixed: {Launcher.main.resources: *both}}
   - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode.requests: *gpu}, runtimeSet: {node.main.resources.limits: *gpu}}

@@ -16,7 +16,7 @@ roles-disagree:
   - {expect: quiet, base: tf, set: {Chief.main.image: "train:1-gpu", Worker.main.image: "train:1-gpu"}}
   - {expect: quiet, base: mpi-v2, set: {Worker.main.image: "train:1-worker"}}
   - {expect: quiet, base: pytorch, set: {Worker.main.image: "train@sha256:0123456789abcdef0123456789abcdef"}}
-  - {expect: quiet, base: pytorch, set: {Worker.main.image: "train:2", Worker.main.command: [torchrun, other.py]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.image: "train:2", Worker.main.command: [torchrun, worker.py]}}
   - {expect: warn, base: pytorch, set: {Master.main.resources.limits: &gpu {nvidia.com/gpu: 1}}, says: "Worker.template.spec.containers[0].resources: this has no GPU"}
   - {expect: warn, base: tf, set: {Worker.main.resources.limits: *gpu, PS: null}}
   - {expect: quiet, base: tf, set: {Worker.main.resources.limits: *gpu}}
@@ -33,7 +33,11 @@ roles-disagree:
   - {expect: warn, base: xgboost, set: {Master.main.volumeMounts: [{name: data, mountPath: /data}]}, says: /data}
   - {expect: warn, base: pytorch, set: {Worker.main.volumeMounts: &out [{name: ckpt, mountPath: /ckpt}]}}
   - {expect: quiet, base: pytorch, set: {Master.main.volumeMounts: *out}}
-  - {expect: warn, base: pytorch, set: {Master.main.args: [--epochs, "3"], Worker.main.args: [--epochs=5]}, says: --epochs}
+  - {expect: warn, base: pytorch, set: {Master.main.command: [torchrun, -m, a.train, --epochs, "3"], Worker.main.command: [torchrun, -m, a.train, --epochs=5]}, says: --epochs}
+  - {expect: warn, base: tf, set: {Chief.main.command: [sh, -c, "python a.py --max_steps 30"], Worker.main.command: [sh, -c, "python a.py --max_steps 50"]}, says: --max-steps}
+  - {expect: warn, base: pytorch, set: {Master.main.resources.limits: *gpu, Master.main.command: [sh, -c, "python prepare.py && torchrun train.py"]}, says: no GPU}
+  - {expect: quiet, base: pytorch, set: {Master.main.command: [sh, -c, "python prepare.py && torchrun train.py"]}}
+  - {expect: quiet, base: pytorch, set: {Master.main.command: [python, score.py, --model=a], Worker.main.command: [python, sample.py, --model=b]}}
   - {expect: quiet, base: pytorch, set: {Master.main.args: [--epochs, "3", --rank, "0"], Worker.main.args: [--epochs=3, --rank, "1"]}}
   - expect: warn
     base: jobset
@@ -92,6 +96,13 @@ sidecar-never-exits:
   - {expect: quiet, base: mpi-runtime, set: {node.pod.containers: [{name: node, image: a}, *board]}}
   - {expect: quiet, base: jax, set: {Worker.pod.containers: [*jax, {name: a, image: a, command: [sh, -c, "tensorboard & until test -e /done; do sleep 1; done"]}]}}
   - {expect: quiet, base: jax, set: {Worker.pod.containers: [*jax, {name: a, image: redis, command: [cp, /a, /b]}]}}
+  - {expect: warn, base: jax, set: {Worker.pod.containers: [*jax, &loop {name: usage, image: a, command: [sh, -c, "while true; do nvidia-smi; sleep 60; done"]}]}}
+  - {expect: warn, base: jobset, set: {workers.pod.containers: [*loop, *jax]}, says: '"usage"'}
+  - {expect: warn, base: jax, set: {Worker.pod.containers: [*jax, {name: a, image: a, command: [sleep, 30d]}]}}
+  - {expect: quiet, base: jax, set: {Worker.pod.containers: [{<<: *jax, command: [sleep, infinity]}, *loop]}}
+  - {expect: quiet, base: jax, set: {Worker.pod.containers: [*jax, {name: a, image: a, command: [python, eval.py, --report_to, tensorboard]}]}}
+  - {expect: quiet, base: jax, set: {Worker.pod.containers: [*jax, {name: a, image: a, command: [sh, -c, "pip install tensorboard && python export.py"]}]}}
+  - {expect: quiet, base: jax, set: {Worker.pod.containers: [*jax, {name: a, image: redis, args: [redis-cli, ping]}]}}
   - {expect: quiet, base: jax, set: {Worker.pod.containers: [*jax, *board], Worker.pod.shareProcessNamespace: true}}
 secret-in-manifest:
   - expect: warn

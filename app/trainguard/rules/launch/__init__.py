@@ -4,6 +4,7 @@ from trainguard.rules.launch import (  # noqa: F401
     addresses,
     arguments,
     commands,
+    endless,
     gpus,
     mpi,
     nodes,

@@ -60,12 +60,13 @@ def _process_setting(subject: Job | Runtime) -> tuple[int | str, Location]:
     return "auto" if default is None else default, place
 
 
-def _gpu_pods(workload: Replicated, context: Context[Any]) -> Iterator[_GpuPod]:
+def _gpu_pods(context: Context[Any]) -> list[_GpuPod]:
     """The pods that are meant to run PyTorch, or that visibly run one of its launchers."""
+    workload, found = context.resource, []
     meant: list[Replicas] = []
     if isinstance(workload, Job):
         if workload.kind is not PYTORCH_JOB:
-            return
+            return []
         meant += workload.known_roles.values()
     elif isinstance(workload, ResolvedTrainJob) and workload.framework == "torch" and workload.trainer_step:
         meant.append(workload.trainer_step)
@@ -74,9 +75,10 @@ def _gpu_pods(workload: Replicated, context: Context[Any]) -> Iterator[_GpuPod]:
             process = context.processes.main(pods)
             launcher = process.command.launcher
             if launcher and not isinstance(launcher, Mpirun):
-                yield _GpuPod(process, gpus, launcher.processes_per_pod)
+                found.append(_GpuPod(process, gpus, launcher.processes_per_pod))
             elif pods in meant:
-                yield _GpuPod(process, gpus, _without_visible_launcher(process))
+                found.append(_GpuPod(process, gpus, _without_visible_launcher(process)))
+    return found
 
 
 def _without_visible_launcher(process: Process) -> Setting:
@@ -180,7 +182,7 @@ def nproc_above_gpus(workload: Replicated, context: Context[Any]) -> Iterator[Pr
         message = f"{mpi.layout[1]} ranks share a worker's {counted(mpi.gpus_per_host, 'GPU')}, which NCCL refuses"
         advice = with_ranks(mpi, mpi.gpus_per_host)
         yield Problem(mpi.launcher.word_at(0), f"{message}; {advice}", extent=("spec",))
-    for pod in _gpu_pods(workload, context):
+    for pod in context.lasting(_gpu_pods):
         process, gpus, processes = pod
         visible, count = min(_visible_devices(process) or gpus, gpus), processes.number or 0
         if count > visible and not process.command.python:
@@ -221,7 +223,7 @@ def gpus_idle(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
             message = f"mpirun starts {counted(mpi.ranks, 'rank')} for {gpus} GPUs, so {gpus - used} may stay idle"
             advice = with_ranks(mpi, max(mpi.gpus_per_host // use[0], 1))
             yield Problem(mpi.launcher.word_at(0), f"{message}; {advice}", extent=("spec",))
-    for pod in _gpu_pods(workload, context):
+    for pod in context.lasting(_gpu_pods):
         process, gpus, processes = pod
         launcher, count = process.command.launcher, processes.number or 0
         if launcher is None or not 0 < count < gpus or drives_several(launcher.script_arguments, max(gpus // count, 2)):
@@ -245,7 +247,7 @@ def gpus_without_launcher(job: Job | ResolvedTrainJob, context: Context[Any]) ->
 
     Fix: Start the script with `torchrun`.
     """
-    for process, gpus, _ in _gpu_pods(job, context):
+    for process, gpus, _ in context.lasting(_gpu_pods):
         python = process.command.python
         if gpus > 1 and python and not drives_several(python.invocation.words, gpus):
             message = f"plain python starts one process, so {gpus - 1} of {gpus} GPUs may stay idle; use torchrun"
@@ -260,7 +262,7 @@ def shm_missing(workload: Replicated, context: Context[Any]) -> Iterator[Problem
 
     Fix: Mount an `emptyDir` with `medium: Memory` at `/dev/shm`.
     """
-    for process, gpus, processes in _gpu_pods(workload, context):
+    for process, gpus, processes in context.lasting(_gpu_pods):
         container, command = process.container, process.command
         if gpus < 2 or (processes.number or (1 if command.python else gpus)) < 2:
             continue

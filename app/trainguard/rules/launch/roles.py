@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from trainguard.context import Context
 from trainguard.findings import Problem
@@ -14,13 +14,12 @@ from trainguard.launchers.processes import Process
 from trainguard.launchers.programs import file_name
 from trainguard.launchers.values import is_known
 from trainguard.resources.jobs import Job
-from trainguard.resources.kinds import PADDLE_JOB
+from trainguard.resources.kinds import JOBS, JOBSET, PADDLE_JOB, RUNTIMES
 from trainguard.resources.replicas import Replicas, Replicated
 from trainguard.resources.runtimes import Runtime
 from trainguard.rules.launch.nodes import setting_at
-from trainguard.rules.registry import WARN, WORKLOADS, rule
+from trainguard.rules.registry import WARN, rule
 from trainguard.text import listing, plain, quote
-from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 # Arguments of a training script that every rank must share. Others, such as where to log, may well differ.
 _SHARED = re.compile(
@@ -28,7 +27,6 @@ _SHARED = re.compile(
     r"|--(lr|learning-rate|(dist-)?backend|model(-name|-name-or-path|-id)?|arch|world-size|master-port)"
 )
 _FOR_ONE_ROLE = re.compile("master|worker|server|client|lead|head|rank|actor|learner")
-_Peer = tuple[Replicas, Container]
 _RANKS = ("chief", "master", "worker")
 # In a tag, these tell builds of one version apart.
 _FLAVOUR = re.compile(r"[cgt]pu|cuda|cu1|rocm|arm|amd|x86|chief|master|worker|launcher|server|driver|head|\bps\b")
@@ -43,7 +41,28 @@ _ROLE = re.compile(r"chief|master|worker|leader|head|rank", re.IGNORECASE)
 _OUTPUT = re.compile(r"out|ckpt|checkpoint|log|result|model|save|export|artifact|metric|board", re.IGNORECASE)
 
 
-@rule("roles-disagree", WARN, *WORKLOADS)
+class _Role(NamedTuple):
+    pods: Replicas
+    main: Container
+    # Its command and args, with any script split at its spaces.
+    words: list[str]
+
+    @property
+    def name(self) -> str:
+        return plain(self.pods.name[:20])
+
+    @property
+    def script(self) -> str:
+        """The last one, since a role may prepare something first."""
+        return next((file_name(word) for word in reversed(self.words) if word.endswith(".py")), "")
+
+    @property
+    def program(self) -> str:
+        return self.script or " ".join(self.words) or repository(self.main.image)
+
+
+# A TrainJob's own settings are for its trainer step alone, so only its runtime is judged.
+@rule("roles-disagree", WARN, *JOBS, JOBSET, *RUNTIMES)
 def roles_disagree(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """Roles or steps that train together differ, as when only one copy was edited.
 
@@ -57,31 +76,82 @@ def roles_disagree(workload: Replicated, context: Context[Any]) -> Iterator[Prob
     mains = [pods.main for pods in workload.templates]
     if mains[1:] == mains[:-1]:
         return
-    in_launch = list(_in_launch(workload, context))
-    yield from in_launch
-    # A TrainJob's own settings are for its trainer step alone.
-    if not isinstance(workload, ResolvedTrainJob):
-        yield from _in_containers(workload, compares_flags=not in_launch)
+    roles = [
+        _Role(pods, main, re.sub("[\"']", "", " ".join(main.command + main.args)).split())
+        for pods, main in zip(workload.templates, mains, strict=True)
+        if main and pods.count > 0 and pods.gets_pods
+    ]
+    is_mpi = _is_mpi(workload)
+    yield from _in_images(roles, is_mpi)
+    if is_mpi:
+        return
+    nodes = _nodes_of_one_group(workload, context)
+    if problem := next(filter(None, (_in_rendezvous(*pair) for pair in pairwise(nodes))), None):
+        yield problem
+        return
+    for one, other in _peers(workload, roles, nodes):
+        processes = context.processes.main(one.pods), context.processes.main(other.pods)
+        if one.words != other.words and (difference := _in_launch(*processes) or _in_arguments(one, other)):
+            message = f"{one.name} and {other.name} train together, but differ in {difference}; give both the same"
+            yield Problem(processes[1].word_at(len(processes[1].written)), message, extent=("spec",))
+        if one.program == other.program:
+            yield from _in_containers(workload, one, other)
 
 
-def _in_launch(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
-    # The steps of a JobSet are one group only if it takes them all to make up the nodes.
-    nodes = [
+def _is_mpi(workload: Replicated) -> bool:
+    if isinstance(workload, Job):
+        return "Launcher" in workload.kind.roles
+    return isinstance(workload, Runtime) and workload.framework == "mpi"
+
+
+def _nodes_of_one_group(workload: Replicated, context: Context[Any]) -> list[Node]:
+    """The steps of a JobSet are one group only if it takes them all to make up the nodes."""
+    return [
         node
         for group, node in nodes_of(context.groups)
         if node.settings.is_shared
         and (isinstance(workload, Job) or (node.settings.node_range or (0,))[0] == group.most_pods)
     ]
-    for first, second in pairwise(nodes):
-        if problem := _in_rendezvous(first, second):
-            yield problem
-            return
-    members = [process for group in context.groups for process, _ in group.members]
-    for one, other in pairwise(members if isinstance(workload, Job) else [node.process for node in nodes]):
-        if one.written != other.written and (difference := _in_command(one, other)):
-            names = f"{plain(one.pods.name[:20])} and {plain(other.pods.name[:20])}"
-            message = f"{names} train together, but differ in {difference}; give both the same"
-            yield Problem(other.word_at(len(other.written)), message, extent=("spec",))
+
+
+def _peers(workload: Replicated, roles: Sequence[_Role], nodes: Sequence[Node]) -> Iterator[tuple[_Role, _Role]]:
+    """Each role that trains, after the last one that it trains with."""
+    launching = {node.process.pods.name for node in nodes}
+    last: dict[str, _Role] = {}
+    for role in roles:
+        if isinstance(workload, Job):
+            # A PaddleJob's masters are parameter servers.
+            trains, team = role.pods.name.lower() in _RANKS and workload.kind is not PADDLE_JOB, ""
+        else:
+            # Without a launcher, a step has only its command and variables to tell it what to do.
+            trains, team = bool(role.words), "" if role.pods.name in launching else repr((role.words, role.main.env))
+        if trains:
+            if team in last:
+                yield last[team], role
+            last[team] = role
+
+
+def _in_images(roles: Sequence[_Role], is_mpi: bool) -> Iterator[Problem]:
+    firsts: dict[tuple[str, str], _Role] = {}
+    for role in roles:
+        first = firsts.setdefault((repository(role.main.image), "" if is_mpi else role.program), role)
+        own, theirs = role.main.image, first.main.image
+        if own == theirs or not (own and theirs):
+            continue
+        (tag, digest), (other_tag, other_digest) = _tag_and_digest(own), _tag_and_digest(theirs)
+        # A digest may be that of the other's tag.
+        if bool(digest) != bool(other_digest):
+            continue
+        differs = digest != other_digest if digest else tag != other_tag
+        if differs and _FLAVOUR.findall(tag) == _FLAVOUR.findall(other_tag):
+            what = "another digest" if digest else f"the tag {quote(other_tag)}"
+            message = f"{first.name} has {what} of this image, so the two run different code; use the same"
+            yield Problem(role.pods.container_at(role.main, "image"), message)
+
+
+def _tag_and_digest(image: str) -> tuple[str, str]:
+    name, _, digest = image.strip().rpartition("/")[2].partition("@")
+    return name.partition(":")[2] or "latest", digest
 
 
 def _in_rendezvous(first: Node, second: Node) -> Problem | None:
@@ -104,36 +174,29 @@ def _in_rendezvous(first: Node, second: Node) -> Problem | None:
     return None
 
 
-def _in_command(one: Process, other: Process) -> str | None:
+def _in_launch(one: Process, other: Process) -> str | None:
     (my_launcher, mine), (their_launcher, theirs) = _started_by(one), _started_by(other)
-    if not (mine and theirs) or not all(is_known(word) for word in (mine[0], theirs[0])):
+    if not (mine and theirs and is_known(mine + theirs)):
         return None
-    if file_name(mine[0]) != file_name(theirs[0]):
-        is_meant = _FOR_ONE_ROLE.search(f"{mine[0]} {theirs[0]}".lower())
-        return "their script" if my_launcher and their_launcher and not is_meant else None
-    if my_launcher != their_launcher:
-        return "whether a launcher starts the script"
-    my_values, their_values = _shared_arguments(mine), _shared_arguments(theirs)
+    if file_name(mine) == file_name(theirs):
+        return "whether a launcher starts the script" if my_launcher != their_launcher else None
+    is_meant = _FOR_ONE_ROLE.search(f"{mine} {theirs}".lower())
+    return "their script" if my_launcher and their_launcher and not is_meant else None
+
+
+def _started_by(process: Process) -> tuple[bool, str | None]:
+    """Whether it has a launcher, and its script if that is visible."""
+    if launcher := process.command.launcher:
+        return True, launcher.script if launcher.is_complete else None
+    python = process.command.python
+    return False, python.call.target if python and not python.is_inline else None
+
+
+def _in_arguments(one: _Role, other: _Role) -> str | None:
+    if (one.script, one.main.command[:1]) != (other.script, other.main.command[:1]):
+        return None
     # An argument that one lacks may have the other's value by default.
-    for name in sorted(my_values.keys() & their_values.keys()):
-        if is_known(my_values[name] + their_values[name]) and not _is_same(my_values[name], their_values[name]):
-            return name
-    return None
-
-
-def _started_by(process: Process) -> tuple[bool, Sequence[str]]:
-    """Whether it has a launcher, and the script with its arguments. The image stands for an unknown entrypoint."""
-    command, container = process.command, process.container
-    if launcher := command.launcher:
-        return True, launcher.words[launcher.script_position :] if launcher.is_complete else ()
-    if python := command.python:
-        return False, () if python.is_inline else (
-            python.call.target,
-            *python.invocation.words[python.call.position + 1 :],
-        )
-    if command.shell or any("$" in word for word in container.args):
-        return False, ()
-    return False, (container.image, *process.written)
+    return next(iter(_changed(_shared_arguments(one.words), _shared_arguments(other.words))), None)
 
 
 def _shared_arguments(words: Sequence[str]) -> dict[str, str]:
@@ -141,90 +204,43 @@ def _shared_arguments(words: Sequence[str]) -> dict[str, str]:
     for word, following in pairwise((*words, "")):
         flag, equals, value = word.partition("=")
         if _SHARED.fullmatch(name := flag.replace("_", "-")):
-            found[name] = value if equals else following
-    return found
+            found[name] = (value if equals else following).rstrip(";\\")
+    return {name: value for name, value in found.items() if value and "$" not in value}
+
+
+def _changed(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    return [name for name, value in after.items() if not _is_same(before.get(name, value), value)]
 
 
 def _is_same(one: str, other: str) -> bool:
     try:
-        return float(one) == float(other)
+        return one == other or float(one) == float(other)
     except ValueError:
-        return one == other
+        return False
 
 
-def _in_containers(workload: Replicated, compares_flags: bool) -> Iterator[Problem]:
-    is_mpi = _is_mpi(workload)
-    by_image: dict[object, _Peer] = {}
-    by_work: dict[object, _Peer] = {}
-    for pods in workload.templates:
-        if (main := pods.main) is None or pods.count <= 0 or not pods.gets_pods:
-            continue
-        program = () if is_mpi else _program(main)
-        yield from _version(*by_image.setdefault((repository(main.image), program), (pods, main)), pods, main)
-        if isinstance(workload, Job):
-            # A PaddleJob's masters are parameter servers.
-            trains, work = pods.name.lower() in _RANKS and workload.kind is not PADDLE_JOB, repr(program)
-        else:
-            # A step has only its command and variables to tell it what to do.
-            trains, work = bool(main.command or main.args), repr((main.command, main.args, main.env))
-        if trains and not is_mpi:
-            if work in by_work:
-                yield from _work(workload, by_work[work], (pods, main), compares_flags)
-            by_work[work] = pods, main
-
-
-def _is_mpi(workload: Replicated) -> bool:
-    if isinstance(workload, Job):
-        return "Launcher" in workload.kind.roles
-    return isinstance(workload, Runtime) and workload.framework == "mpi"
-
-
-def _program(container: Container) -> tuple[str, ...]:
-    """Its scripts, else all its words, else its image."""
-    words = " ".join((*container.command, *container.args)).split()
-    scripts = [word for word in words if word.endswith(".py")]
-    return tuple(scripts or words or [repository(container.image)])
-
-
-def _version(first: Replicas, theirs: Container, pods: Replicas, own: Container) -> Iterator[Problem]:
-    (tag, digest), (other_tag, other_digest) = _tag_and_digest(own.image), _tag_and_digest(theirs.image)
-    # A digest may be that of the other's tag.
-    differs = digest != other_digest if digest and other_digest else tag != other_tag and not (digest or other_digest)
-    if differs and _FLAVOUR.findall(tag) == _FLAVOUR.findall(other_tag) and own.image and theirs.image:
-        what = "another digest" if digest else f"the tag {quote(other_tag)}"
-        message = f"{plain(first.name)} has {what} of this image, so the two run different code; use the same"
-        yield Problem(pods.container_at(own, "image"), message)
-
-
-def _tag_and_digest(image: str) -> tuple[str, str]:
-    name, _, digest = image.strip().rpartition("/")[2].partition("@")
-    return name.partition(":")[2] or "latest", digest
-
-
-def _work(workload: Replicated, earlier: _Peer, later: _Peer, compares_flags: bool) -> Iterator[Problem]:
-    (first, theirs), (second, own) = earlier, later
-    both_ways = [(first, theirs, second, own), (second, own, first, theirs)]
-    for pods, main, other, full in both_ways:
-        if (devices := _devices(full, True)) and not (_devices(main, True) or main.resources.claims):
+def _in_containers(workload: Replicated, first: _Role, second: _Role) -> Iterator[Problem]:
+    both_ways = (first, second), (second, first)
+    for role, other in both_ways:
+        if (devices := _devices(other.main, True)) and not (_devices(role.main, True) or role.main.resources.claims):
             # Beside parameter servers, a chief may only coordinate.
-            if pods.name.lower() == "worker" or all(role.name != "PS" for role in workload.templates):
-                noun = "GPU" if full.resources.gpus else plain(devices[0])
-                message = f"this has no {noun}, while {plain(other.name)} runs the same program with one; add it here"
-                yield Problem(pods.container_at(main, "resources"), message)
+            if role.name.lower() == "worker" or all(pods.name != "PS" for pods in workload.templates):
+                noun = "GPU" if other.main.resources.gpus else plain(devices[0])
+                message = f"this has no {noun}, while {other.name} runs the same program with one; add it here"
+                yield Problem(role.pods.container_at(role.main, "resources"), message)
             return  # whatever else differs follows from that
-    for pods, main, other, full in both_ways:
+    for role, other in both_ways:
         for field, missing in (
-            ("resources", [] if _devices(main, False) else _devices(full, False)),
-            ("env", _missing_variables(main, full)),
-            ("volumeMounts", _missing_mounts(main, full, other.name.lower() != "worker")),
+            ("resources", [] if _devices(role.main, False) else _devices(other.main, False)),
+            ("env", _missing_variables(role.main, other.main)),
+            ("volumeMounts", _missing_mounts(role.main, other.main, other.name.lower() != "worker")),
         ):
             if missing:
-                message = f"{plain(other.name)} runs the same program with {listing(missing)}; add that here too"
-                yield Problem(pods.container_at(main, field), message)
-    before, after = _settings(theirs, compares_flags), _settings(own, compares_flags)
-    if changed := [name for name, value in after.items() if not _is_same(before.get(name, value), value)]:
-        message = f"{plain(first.name)} runs the same program with another value of {listing(changed)}; use the same"
-        yield Problem(second.container_at(own), message)
+                message = f"{other.name} runs the same program with {listing(missing)}; add that here too"
+                yield Problem(role.pods.container_at(role.main, field), message)
+    if changed := _changed(_shared_variables(first.main), _shared_variables(second.main)):
+        message = f"{first.name} runs the same program with another value of {listing(changed)}; use the same"
+        yield Problem(second.pods.container_at(second.main, "env"), message)
 
 
 def _devices(container: Container, are_accelerators: bool) -> list[str]:
@@ -249,11 +265,8 @@ def _missing_mounts(main: Container, full: Container, may_save_alone: bool) -> l
     return [m.mount_path for m in missing if not (may_save_alone and _OUTPUT.search(f"{m.name} {m.mount_path}"))]
 
 
-def _settings(container: Container, with_flags: bool) -> dict[str, str]:
-    words = " ".join(container.command + container.args).replace('"', "").replace("'", "").split()
-    flags = _shared_arguments(words) if with_flags else {}
-    variables = {e.name: e.value for e in container.env if e.value and _is_shared(e) and not _ROLE.search(e.value)}
-    return {name: value for name, value in flags.items() if "$" not in value} | variables
+def _shared_variables(container: Container) -> dict[str, str]:
+    return {e.name: e.value for e in container.env if e.value and _is_shared(e) and not _ROLE.search(e.value)}
 
 
 def _is_shared(entry: EnvVar) -> bool:

@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from trainguard.context import Context
 from trainguard.findings import Location, Problem
 from trainguard.launchers.command import LAUNCHERS, Command
 from trainguard.launchers.processes import Process
-from trainguard.launchers.programs import Invocation, is_python, program_and_arguments
+from trainguard.launchers.programs import Invocation, is_python
 from trainguard.launchers.shell_syntax import PIPES, SimpleCommand, literal
-from trainguard.resources.jobs import Job
-from trainguard.resources.jobsets import JobSet
 from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule
 
 # They succeed whatever became of the training.
 _REPORTERS = ("echo", "printf", "date", "sleep", "sync", "touch", "nvidia-smi", "wait")
+# They mostly do too, since a training that fails has already made its folders.
+_TIDIERS = ("ls", "cp", "rm", "aws", "gsutil")
 _FILTERS = ("tee", "cat", "ts", "sed", "tail", "head")
 # A flag, or a setting as Hydra and the like take it.
 _ARGUMENT = re.compile(r"(--[A-Za-z][\w-]{0,30})(?:=|$)|-[A-Za-z]|\+{0,2}\w+(?:\.\w+)+=")
@@ -51,9 +49,9 @@ def exit_code_hidden(process: Process) -> Iterator[Problem]:
     """
     command = process.command
     training = command.training
-    if not (training and training.source and process.container is process.pods.main) or command.endless:
+    if training is None or training is command.invocations[-1] or process.container is not process.pods.main:
         return
-    if fault := _hiding(command, training):
+    if not command.endless and (fault := _hiding(command, training)):
         cause, advice = fault
         yield Problem(_script_at(process), f"{cause}, so a failed training counts as a success; {advice}")
 
@@ -67,7 +65,7 @@ def _hiding(command: Command, training: Invocation) -> tuple[str, str] | None:
         return None
     last = later[-1]
     is_piped = source.after in PIPES and "pipefail" not in training.options and joined and joined[0].program in _FILTERS
-    if last.is_conditional or not (last.program in _REPORTERS or (is_piped and last is joined[0])):
+    if last.is_conditional or not (last.program in _REPORTERS + _TIDIERS or (is_piped and last is joined[0])):
         return None
     if source.is_in_background:
         waits = [it.words[1:] for it in later if it.program == "wait"]
@@ -197,57 +195,3 @@ def version_bound_unquoted(process: Process) -> Iterator[Problem]:
                 )
                 yield Problem(_script_at(process), f"{message}; put the requirement in quotes")
                 return
-
-
-@rule("command-never-exits", WARN, *WORKLOADS, node=Process)
-def command_never_exits(process: Process, context: Context[Any]) -> Iterator[Problem]:
-    """A script waits for ever after its training, a sidecar loops for ever, or an init container never exits.
-
-    A pod ends only when all its containers have, so it keeps its GPUs. A pod that only sleeps is taken for a sandbox.
-
-    Fix: Remove the wait. Make a sidecar an init container with `restartPolicy: Always`.
-    """
-    command, container, pods = process.command, process.container, process.pods
-    if command.endless is None or process.may_be_overridden or container.restart_policy == "Always":
-        return
-    is_loop = command.endless.program in ("true", ":")
-    cause = "the loop" if is_loop else program_and_arguments(command.endless)[0]
-    if pods.position_of(container) >= len(pods.pod.containers):
-        message = f"{cause} never exits, so the pod never starts; give this init container restartPolicy: Always"
-        yield Problem(pods.container_at(container), message)
-    elif not _is_meant_to_end(process, context):
-        return
-    elif command.training and command.training.statement <= command.endless.statement:
-        message = f"{cause} keeps the pod running after its training, with all that it holds; remove it"
-        yield Problem(_script_at(process), message)
-    # A sidecar that serves has a rule of its own.
-    elif is_loop and _is_sidecar(process, context) and not pods.pod.share_process_namespace:
-        advice = "make this sidecar an init container with restartPolicy: Always"
-        yield Problem(pods.container_at(container), f"{cause} never exits, so the pod never ends; {advice}")
-
-
-def _is_meant_to_end(process: Process, context: Context[Any]) -> bool:
-    """Otherwise the job ends without these pods, and they serve the others or are then deleted."""
-    resource, pods = process.workload.resource, process.pods
-    if context.mpi and context.mpi.workers and context.mpi.workers.pods is pods:
-        return False
-    if isinstance(resource, JobSet):
-        policy = resource.jobset_spec.success_policy
-        targets = policy.target_replicated_jobs
-        return pods.name in targets if targets else policy.operator == "All" or len(resource.steps) == 1
-    assert isinstance(resource, Job)
-    if resource.ending and resource.ending.role is pods.written:
-        return True
-    is_deleted = (
-        resource.clean_pod_policy in ("Running", "All") or resource.run_policy.ttl_seconds_after_finished is not None
-    )
-    return not (is_deleted or pods.name in resource.kind.never_exit + resource.kind.outlive_job)
-
-
-def _is_sidecar(process: Process, context: Context[Any]) -> bool:
-    """Where no name says which container is the main one, it may come second."""
-    pods = process.pods
-    if pods.main is not None and pods.main is not process.container:
-        return context.processes.of(pods, pods.main).command.endless is None
-    others = pods.containers[1 : len(pods.pod.containers)] if pods.main is pods.containers[0] else ()
-    return any(context.processes.of(pods, other).command.training for other in others[:8])

@@ -9,16 +9,15 @@ import msgspec
 from trainguard.context import Context
 from trainguard.edits import Edit
 from trainguard.findings import Problem
-from trainguard.kube.images import repository
 from trainguard.kube.names import DNS_LABEL_FIX, is_dns_label
 from trainguard.kube.pods import Container
 from trainguard.resources.jobs import Job, Role, returned_roles
-from trainguard.resources.jobsets import JobSet, ReplicatedJob
-from trainguard.resources.kinds import CURRENT_JOBS, JOBS, JOBSET, RUNTIMES
+from trainguard.resources.jobsets import ReplicatedJob
+from trainguard.resources.kinds import JOBS, JOBSET, RUNTIMES
 from trainguard.resources.replicas import Replicas, Replicated
 from trainguard.resources.runtimes import TRAINER, RuntimeStep
 from trainguard.rules.pod.refusals import refusal_rule
-from trainguard.rules.registry import DENY, JOBSETS, WARN, WORKLOADS, Symptom, rule
+from trainguard.rules.registry import DENY, WARN, WORKLOADS, Symptom, rule
 from trainguard.rules.wording import case_fix, repeats, unknown_value
 from trainguard.text import listing, masked, quote
 from trainguard.workloads.base import PodSet
@@ -26,12 +25,6 @@ from trainguard.workloads.training_operator import INIT_PYTORCH
 
 # A template may hold a part of such a sidecar, which its injector completes.
 _INJECTED = ("istio-", "linkerd-", "vault-agent", "daprd", "gke-gcsfuse-")
-_SERVER = re.compile(
-    r"tensorboard|jupyter|code-server|nginx|envoy|redis|memcached|etcd|fluent-?bit|fluentd|filebeat|promtail|otelcol"
-    r"|opentelemetry-collector|(?:dcgm|node)-exporter|(?:sql|oauth2?|rbac)-proxy|http\.server|tail -[fF]|sleep inf"
-)
-# A sidecar that has any of these may end when the training does.
-_WATCHES = re.compile(r"(?<![&>])&(?![&>])|\b(?:timeout|while|until|kill|pkill|exit|wait)\b|--pid|quitquitquit")
 _PULL_POLICIES = ("Always", "IfNotPresent", "Never")
 # An address, a protocol and a number.
 _HostPort = tuple[str, str, int]
@@ -43,6 +36,7 @@ _is_image = re.compile(
     r"(?:[-\w.\[\]:]++/)?[a-z0-9][-a-z0-9._/]*+(?<![-._/])(?::\w[-\w.]{0,127})?(?:@[a-z0-9]++:[0-9a-fA-F]{32,})?",
     re.ASCII,
 ).fullmatch
+_has_blank = re.compile(r"<|^[A-Z_]+(?:[/:]|$)").search
 
 
 @rule("required-container", DENY, *JOBS, *RUNTIMES, JOBSET)
@@ -151,12 +145,15 @@ def image_invalid(pods: PodSet, container: Container, context: Context[Any]) -> 
     """An image is not a valid reference: it has capitals in its path, say, or a placeholder.
 
     The pod stays Pending with InvalidImageName, unless a Pod webhook rewrites the image, which a rehearsal shows.
+    A file with no namespace and a placeholder such as `<project>` is taken for a template, until it is submitted.
 
     Fix: Write `[registry/]path[:tag][@digest]`, with the path in lower case.
     """
     image = container.image.strip()
-    if image and not _is_image(image) and not _is_rewritten(pods, container, context):
-        advice = "fill in its placeholder" if "<" in image else "use lower-case-path:tag"
+    if not image or _is_image(image) or _is_rewritten(pods, container, context):
+        return
+    if not (is_blank := _has_blank(image)) or context.namespace:
+        advice = "fill in its placeholder" if is_blank else "use lower-case-path:tag"
         advice = "move its login to imagePullSecrets" if masked(image) != image else advice
         message = f"{quote(image)} is no image reference, so it cannot be pulled; {advice}"
         yield Problem(pods.container_at(container, "image"), message)
@@ -262,57 +259,3 @@ def probe_invalid(pods: PodSet, container: Container) -> Iterator[Problem]:
         if probe is not None and sum(probe.get(handler) is not None for handler in _HANDLERS) != 1:
             message = f"the pod is refused unless {name} has one handler; set exec, httpGet, tcpSocket or grpc"
             yield Problem(pods.container_at(container, name), message)
-
-
-@rule("sidecar-never-exits", WARN, *CURRENT_JOBS, *JOBSETS)
-def sidecar_never_exits(workload: Replicated) -> Iterator[Problem]:
-    """A server, such as TensorBoard or a log shipper, is a regular container beside the training.
-
-    A pod ends only when all its containers do. So the job never succeeds, or its pods keep their GPUs afterwards. A
-    server is known by its image or command, or else by a port or a probe. One that watches for the end is not judged.
-
-    Fix: Move it to `initContainers`, with `restartPolicy: Always`. That needs training-operator 1.8 or later.
-    """
-    for pods in workload.templates:
-        if (
-            len(pods.pod.containers) < 2
-            or pods.pod.share_process_namespace
-            or not (result := _if_it_stays(workload, pods))
-        ):
-            continue
-        main = pods.main if pods.main_name else next((c for c in pods.pod.containers if not _is_known_server(c)), None)
-        if main is None or re.search("quitquitquit|shutdown", " ".join(main.command + main.args)):
-            continue
-        for container in pods.pod.containers:
-            serves = container.ports or container.liveness_probe or container.readiness_probe
-            if container is main or _WATCHES.search(" ".join(container.command + container.args)):
-                continue
-            # The port of one with GPUs may be that of more training.
-            if _is_known_server(container) or (serves and not container.resources.gpus):
-                message = f"the sidecar {quote(container.name)} never exits, so {result}"
-                yield Problem(
-                    pods.container_at(container), f"{message}; make it an init container with restartPolicy: Always"
-                )
-
-
-def _is_known_server(container: Container) -> bool:
-    words = " ".join(container.command + container.args)
-    # A command of its own may use the image only for its tools.
-    return bool(_SERVER.search(words if container.command else f"{repository(container.image)} {words}"))
-
-
-def _if_it_stays(workload: Replicated, pods: Replicas) -> str | None:
-    """What comes of a pod that never ends, if anything."""
-    if isinstance(workload, JobSet):
-        policy = workload.jobset_spec.success_policy
-        is_awaited = pods.name in (policy.target_replicated_jobs or (pods.name,))
-        return (
-            "its Job never completes" if is_awaited and (policy.operator != "Any" or len(workload.steps) == 1) else None
-        )
-    assert isinstance(workload, Job)
-    if workload.ending and workload.ending.role is pods:
-        return "the job never succeeds"
-    is_cleaned = (
-        workload.clean_pod_policy in ("Running", "All") or workload.run_policy.ttl_seconds_after_finished is not None
-    )
-    return None if is_cleaned or pods.name in workload.kind.never_exit else "these pods outlive the job"
