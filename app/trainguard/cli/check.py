@@ -13,7 +13,6 @@ from trainguard.cli.common import PATH, Exit
 from trainguard.reports.check import print_github, print_json, print_text, summary
 from trainguard.reports.progress import Progress
 from trainguard.reports.sarif import print_sarif
-from trainguard.text import printable
 
 _PRINTERS = {"text": print_text, "json": print_json, "github": print_github, "sarif": print_sarif}
 
@@ -81,7 +80,7 @@ def check(
 def printing(checker: Checker) -> Iterator[None]:
     """The notes come first. A report that cannot be written must not exit as a denial does."""
     for note in checker.notes():
-        click.echo(f"note: {printable(note)}", err=True)
+        common.note(note)
     try:
         yield
         sys.stdout.flush()

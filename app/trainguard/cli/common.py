@@ -4,14 +4,12 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from trainguard.edits import patch_for
 from trainguard.engine import Admission
 from trainguard.files.manifests import Manifest, read_inputs
-from trainguard.findings import Finding
 from trainguard.policy import Policy
 from trainguard.text import printable
 
@@ -122,24 +120,3 @@ def require_manifests(paths: Sequence[Path]) -> list[Manifest]:
     if not inputs.manifests:
         fail(f"no training object was found in {', '.join(map(str, paths))}")
     return inputs.manifests
-
-
-def finding_json(finding: Finding, manifest: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "field": finding.field,
-        "message": str(finding),
-        "fix": patch_for(manifest, finding.fix) or None,
-        "fixIsSafe": finding.fix_is_safe if finding.fix else None,
-    }
-
-
-def admission_json(admission: Admission, name: str) -> dict[str, Any]:
-    return {
-        "kind": admission.kind.name,
-        "name": name,
-        "allowed": admission.allowed,
-        "patch": admission.patch,
-        "findings": [finding_json(finding, admission.manifest) for finding in admission.verdict.findings],
-    }

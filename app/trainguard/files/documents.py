@@ -15,7 +15,6 @@ from trainguard.files.parser import (
     PLAIN,
     VARIABLES_AND_EXPRESSIONS,
     Builder,
-    Entry,
     Node,
     Starts,
     json_spans,
@@ -79,11 +78,11 @@ def _root_of(document: Document) -> Node:
 
 
 def _duplicates_in(node: Node, path: FieldPath) -> Iterator[FieldPath]:
-    counts = Counter(key.value for key, _ in node.entries if key)
-    for name, entry in node.children.items() if node.entries else ():
-        if entry.key and counts[entry.key.value] > 1:
+    counts = Counter(entry.key.value for entry in node.entries if entry.key)
+    for name, child in node.children.items() if node.entries else ():
+        if child.key and counts[child.key.value] > 1:
             yield (*path, name)
-        yield from _duplicates_in(entry.node, (*path, name))
+        yield from _duplicates_in(child, (*path, name))
 
 
 # Whoever changes a file reads the old text and the new twice, to verify it.
@@ -120,18 +119,16 @@ def _tree(builder: Builder, span: tuple[int, int]) -> Node | None:
 
 def _parse_manifest_strings(builder: Builder, root: Node) -> None:
     """Argo Workflows hold a manifest as a string. It is parsed, and takes the string's place in the tree."""
-    for resource in [entry.node for node in root.walk() if (entry := node.children.get("resource"))]:
-        entry = resource.children.get("manifest")
-        if entry is None or not isinstance(entry.node.value, str):
+    for resource in [child for node in root.walk() if (child := node.children.get("resource"))]:
+        string = resource.children.get("manifest")
+        if not (string and isinstance(string.value, str) and resource.value.get("action") in _SUBMITTING_ACTIONS):
             continue
-        if resource.value.get("action") not in _SUBMITTING_ACTIONS:
-            continue
-        if names_training_kind(entry.node.value.encode(errors="replace")):
-            is_in_place = entry.node.style == "|" and resource.style != ALIAS
-            if manifest := (_in_place if is_in_place else _detached)(builder, entry.node):
-                parsed = Entry(entry.key, manifest)
-                resource.entries[:] = [parsed if written is entry else written for written in resource.entries]
-                resource.children["manifest"], resource.value["manifest"] = parsed, manifest.value
+        if names_training_kind(string.value.encode(errors="replace")):
+            is_in_place = string.style == "|" and resource.style != ALIAS
+            if manifest := (_in_place if is_in_place else _detached)(builder, string):
+                manifest.key = string.key
+                resource.entries[:] = [manifest if entry is string else entry for entry in resource.entries]
+                resource.children["manifest"], resource.value["manifest"] = manifest, manifest.value
 
 
 def _in_place(builder: Builder, string: Node) -> Node | None:

@@ -5,7 +5,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import yaml
@@ -50,50 +50,47 @@ _HIDE = {ord(character): 0xF0000 + ord(character) for character in "{}[],:#"}
 _SHOW = {hidden: shown for shown, hidden in _HIDE.items()}
 
 
-class Entry(NamedTuple):
-    # None in a list.
-    key: "Node | None"
-    node: "Node"
-
-    @property
-    def start(self) -> int:
-        return (self.key or self.node).start
-
-
-class Node(msgspec.Struct, eq=False):
+class Node(msgspec.Struct, eq=False, gc=False):
     value: Any
     # Offsets into the text. Any anchor and tag are inside, and the comments that follow are not.
     start: int
     end: int
     style: str
     anchor: str | None = None
-    # As written, merge keys included.
-    entries: list[Entry] = []
-    # By key or index, with what is merged in.
-    children: dict[str | int, Entry] = {}
     # With aliases expanded.
     size: int = 1
     depth: int = 0
+    # None in a list, and at the top.
+    key: "Node | None" = None
+    # As written, merge keys included.
+    entries: list["Node"] = []
+    # By key or index, with what is merged in.
+    children: dict[str | int, "Node"] = {}
 
-    def along(self, path: FieldPath) -> Iterator[Entry]:
-        """The entries that lead to a field, as far as they exist."""
-        node = self
+    @property
+    def head(self) -> int:
+        """Where its key starts, if it has one."""
+        return (self.key or self).start
+
+    def along(self, path: FieldPath) -> list["Node"]:
+        """This node and those that lead to a field, as far as they exist."""
+        way = [self]
         for part in path:
-            if part not in node.children:
-                return
-            yield node.children[part]
-            node = node.children[part].node
+            if part not in way[-1].children:
+                break
+            way.append(way[-1].children[part])
+        return way
 
     def at(self, path: FieldPath) -> "Node | None":
-        nodes = [self, *(entry.node for entry in self.along(path))]
-        return nodes[-1] if len(nodes) > len(path) else None
+        way = self.along(path)
+        return way[-1] if len(way) > len(path) else None
 
     def walk(self) -> Iterator["Node"]:
         """This node and those written inside it."""
         yield self
-        for key, node in self.entries:
-            if key:
-                yield key
+        for node in self.entries:
+            if node.key:
+                yield node.key
             yield from node.walk()
 
 
@@ -157,19 +154,19 @@ class Builder:
         root, anchors = None, dict(known)
         stack: list[_Open] = []
         for event in stream:
-            start, end = offset + event.start_mark.index, offset + event.end_mark.index
-            if isinstance(event, events.ScalarEvent):
+            start, end, kind = offset + event.start_mark.index, offset + event.end_mark.index, type(event)
+            if kind is events.ScalarEvent:
                 node = self._scalar(event, start, end)
-            elif isinstance(event, events.CollectionStartEvent):
+            elif kind is events.MappingStartEvent or kind is events.SequenceStartEvent:
                 self._limit_depth(len(stack) + 1, start)
-                empty: object = {} if isinstance(event, events.MappingStartEvent) else []
+                empty: object = {} if kind is events.MappingStartEvent else []
                 stack.append(_Open(Node(empty, start, end, FLOW if event.flow_style else BLOCK, event.anchor, depth=1)))
                 continue
-            elif isinstance(event, events.CollectionEndEvent):
+            elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:
                 node = stack.pop().node
-                node.end = end if node.style == FLOW else node.entries[-1].node.end
-                self.starts[id(node.value)] = array("I", [(key or item).start for key, item in node.children.values()])
-            elif isinstance(event, events.AliasEvent):
+                node.end = end if node.style == FLOW else node.entries[-1].end
+                self.starts[id(node.value)] = array("I", [(item.key or item).start for item in node.children.values()])
+            elif kind is events.AliasEvent:
                 node = self._alias(anchors, str(event.anchor), start, end, len(stack))
             else:
                 continue
@@ -197,7 +194,7 @@ class Builder:
             keeps_blank_lines = text.endswith("\n\n")
             end = start + len(written.removesuffix("\n") if keeps_blank_lines else written.rstrip())
         is_plain = event.tag not in _STRING_TAGS if event.tag else event.implicit[0]
-        return Node(plain_scalar(text) if is_plain else text, start, end, style, event.anchor, size=1 + len(text) // 16)
+        return Node(plain_scalar(text) if is_plain else text, start, end, style, event.anchor, 1 + len(text) // 16)
 
     def _limit_depth(self, depth: int, offset: int) -> None:
         if depth > MAX_DEPTH:
@@ -211,7 +208,7 @@ class Builder:
         self._aliased += node.size
         if self._aliased > MAX_ALIASED:
             raise self._error(f"aliases expand the file by more than {MAX_ALIASED:,} values", start)
-        return msgspec.structs.replace(node, start=start, end=end, style=ALIAS, entries=[])
+        return msgspec.structs.replace(node, start=start, end=end, style=ALIAS, key=None, entries=[])
 
     def _add(self, opened: _Open, node: Node) -> None:
         parent, key = opened.node, opened.key
@@ -224,10 +221,10 @@ class Builder:
                 raise self._error(PLACEHOLDER if is_template else "a key must be text", parent.start)
             opened.key = node
             return
-        opened.key, entry = None, Entry(key, node)
-        parent.entries.append(entry)
+        opened.key, node.key = None, key
+        parent.entries.append(node)
         if key is None:
-            parent.children[len(parent.value)] = entry
+            parent.children[len(parent.value)] = node
             parent.value.append(node.value)
         elif key.value == _MERGE_KEY and key.style == PLAIN:
             self._merge(parent, node)
@@ -238,11 +235,11 @@ class Builder:
                 old, new = parent.value[name], node.value
                 if old is not None and new is not None and old != new:
                     raise self.duplicate_error(key, first)
-            parent.value[name], parent.children[name], opened.own_keys[name] = node.value, entry, key
+            parent.value[name], parent.children[name], opened.own_keys[name] = node.value, node, key
 
     def _merge(self, parent: Node, node: Node) -> None:
         # As in kubectl, a merge also replaces the keys above it, and in a list the first mapping wins.
-        mappings = [entry.node for entry in node.children.values()] if isinstance(node.value, list) else [node]
+        mappings = list(node.children.values()) if isinstance(node.value, list) else [node]
         for mapping in reversed(mappings):
             if not isinstance(mapping.value, dict):
                 raise self._error("<< can merge only mappings", node.start)
@@ -289,7 +286,7 @@ def _json_events(text: str) -> Iterator[events.Event]:
         elif token == "[":
             yield events.SequenceStartEvent(None, None, True, start, end, flow_style=True)
         elif token in "]}":
-            yield events.CollectionEndEvent(start, end)
+            yield (events.MappingEndEvent if token == "}" else events.SequenceEndEvent)(start, end)
         elif token[0] == '"':
             # As in Go, half of a surrogate pair is replaced.
             value = json.loads(token).encode(errors="replace").decode()

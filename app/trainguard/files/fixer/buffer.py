@@ -44,8 +44,8 @@ class TextBuffer:
     @classmethod
     def of(cls, document: Document, path: FieldPath) -> "TextBuffer":
         way, file = way_to(document.root, path, document.shared), document.source
-        node, layout = way[-1].node if way else document.root, Layout(file.text)
-        if len(way) < len(path) or node.style not in (BLOCK, FLOW):
+        node, layout = way[-1], Layout(file.text)
+        if len(way) <= len(path) or node.style not in (BLOCK, FLOW):
             raise UnwritableError
         if node.style == FLOW:
             margin, end = layout.margin(node.start), node.end

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -23,7 +24,7 @@ from trainguard.files.fixer.style import (
     in_flow,
     scalar,
 )
-from trainguard.files.parser import ALIAS, BLOCK, FLOW, PLAIN, Entry, Node
+from trainguard.files.parser import ALIAS, BLOCK, FLOW, PLAIN, Node
 from trainguard.kube.decoding import retyped
 
 
@@ -31,14 +32,13 @@ class UnwritableError(Exception):
     """The edit cannot be made without changing something else."""
 
 
-def way_to(root: Node, path: FieldPath, shared: Collection[str]) -> list[Entry]:
-    """The entries that lead to a field, as far as they exist. None of them may stand for another place too."""
-    way, parent = list(root.along(path)), root
-    for entry in way:
-        is_merged_in = not parent.start <= entry.start < parent.end or entry not in parent.entries
+def way_to(root: Node, path: FieldPath, shared: Collection[str]) -> list[Node]:
+    """The root and the nodes that lead to a field, as far as they exist. None may stand for another place too."""
+    way = root.along(path)
+    for parent, node in pairwise(way):
+        is_merged_in = not parent.start <= node.head < parent.end or node not in parent.entries
         if is_merged_in or parent.style == ALIAS or parent.anchor in shared:
             raise UnwritableError
-        parent = entry.node
     return way
 
 
@@ -101,15 +101,14 @@ class Editor:
     def reach(self, edit: Edit) -> list[FieldPath]:
         """What it changes. Edits whose reaches lie apart can be made at once."""
         source, target = edit.moved_from, edit.path
-        existing = target[: len(list(self._root.along(target)))]
+        existing = target[: len(self._root.along(target)) - 1]
         if source is None:
             return [existing[:-1] if edit.is_removal else existing]
         return [source, target] if source[:-1] == target[:-1] else [source[:-1], existing]
 
     def _set(self, path: FieldPath, value: Any) -> Iterator[Replacement]:
-        way = way_to(self._root, path, self._shared)
-        nodes = [self._root, *(entry.node for entry in way)]
-        node, missing = nodes[-1], path[len(way) :]
+        *parents, node = way_to(self._root, path, self._shared)
+        missing = path[len(parents) :]
         is_insertion = not missing and node.value and isinstance(node.value, list) and isinstance(value, list) and value
         if is_insertion or (missing and isinstance(node.value, dict | list)):
             if node.style not in (BLOCK, FLOW) or node.anchor in self._shared:
@@ -117,22 +116,22 @@ class Editor:
             if is_insertion:
                 return _inserted(self._layout, node, value, self._style(node))
             # Empty brackets give way to a block.
-            if node.entries or not (way and nodes[-2].style == BLOCK and _has_moved_block(value)):
+            if node.entries or not (parents and parents[-1].style == BLOCK and _has_moved_block(value)):
                 return _added(self._layout, node, missing[0], _nested(missing[1:], value), self._style(node))
         elif missing and node.value is not None:
             raise UnwritableError
         self._require_unshared(node)
         is_scalar = not missing and isinstance(value, str | int | float)
-        style = self._style(self._root if is_scalar else nodes[-2])
-        return _with_value(self._layout, nodes[-2], way[-1], _nested(missing, value), style)
+        style = self._style(self._root if is_scalar else parents[-1])
+        return _with_value(self._layout, parents[-1], node, _nested(missing, value), style)
 
     def _remove(self, path: FieldPath) -> Iterator[Replacement]:
-        parent, entry, holder = self._existing(path)
-        self._require_unshared(entry.node)
-        return _removed(self._layout, parent, entry, holder)
+        parent, entry = self._existing(path)
+        self._require_unshared(entry)
+        return _removed(self._layout, parent, entry)
 
     def _move(self, source: FieldPath, target: FieldPath) -> Iterator[Replacement]:
-        parent, entry, holder = self._existing(source)
+        parent, entry = self._existing(source)
         depth = len(source) - 1
         key = target[depth] if target[:depth] == source[:depth] and len(target) > depth else None
         takes_its_place = isinstance(key, str) and (key == source[-1] or key not in parent.children)
@@ -146,15 +145,14 @@ class Editor:
         else:
             yield from self._set(target, moved)
             if source[: len(target)] != target:
-                yield from _removed(self._layout, parent, entry, holder)
+                yield from _removed(self._layout, parent, entry)
 
-    def _existing(self, path: FieldPath) -> tuple[Node, Entry, Entry | None]:
-        """A field's parent, its own entry, and its parent's."""
+    def _existing(self, path: FieldPath) -> tuple[Node, Node]:
+        """A field's parent, and the field."""
         way = way_to(self._root, path, self._shared)
-        if not path or len(way) < len(path):
+        if not path or len(way) <= len(path):
             raise UnwritableError
-        holder = way[-2] if len(way) > 1 else None
-        return holder.node if holder else self._root, way[-1], holder
+        return way[-2], way[-1]
 
     def _require_unshared(self, node: Node) -> None:
         if any(inner.style != ALIAS and inner.anchor in self._shared for inner in node.walk()):
@@ -193,17 +191,17 @@ def _inserted(layout: Layout, parent: Node, items: list[Any], style: Style) -> I
         (i for i, old in enumerate(parent.value) if i == len(items) or canonical(old) != canonical(items[i])), count
     )
     new, neighbour = items[index : index + len(items) - count], parent.entries[max(index - 1, 0)]
-    if neighbour.node.style in QUOTES:
-        style = style._replace(quote=neighbour.node.style, quotes_all=True)
+    if neighbour.style in QUOTES:
+        style = style._replace(quote=neighbour.style, quotes_all=True)
     if parent.style != FLOW:
         indent = layout.indent(parent)
         line_break, lines = "\n" + " " * indent, [block_entry(0, item, style, indent) for item in new]
-        at = layout.block_end(neighbour.node, indent) if index else layout.entry_start(parent, 0)
+        at = layout.block_end(neighbour, indent) if index else layout.entry_start(parent, 0)
         yield Replacement(at, at, "".join(line_break + line if index else line + line_break for line in lines))
     elif index == count:
         yield from _added_in_flow(layout, parent, [(0, item) for item in new], style)
     else:
-        at, margin = parent.entries[index].start, _own_margin(layout, parent.entries[index])
+        at, margin = parent.entries[index].head, _own_margin(layout, parent.entries[index])
         comma = style.comma if margin is None else f",\n{margin}"
         yield Replacement(at, at, "".join(in_flow(item, style, margin) + comma for item in new))
 
@@ -212,33 +210,32 @@ def _added_in_flow(
     layout: Layout, parent: Node, new: list[tuple[str | int, Any]], style: Style
 ) -> Iterator[Replacement]:
     last = parent.entries[-1]
-    end, margin = last.node.end, _own_margin(layout, last)
+    end, margin = last.end, _own_margin(layout, last)
     entries = [flow_entry(key, value, style, margin) for key, value in new]
     if margin is None:
         yield Replacement(end, end, "".join(style.comma + entry for entry in entries))
         return
     # A comment on the last line stays with its entry.
-    comma = layout.past_comma(last.node)
+    comma = layout.past_comma(last)
     after = layout.line_end(comma) if layout.line_end(comma) < parent.end else comma
     if comma == end:
         yield Replacement(end, end, ",")
     yield Replacement(after, after, ",".join(f"\n{margin}{entry}" for entry in entries) + ("" if comma == end else ","))
 
 
-def _removed(layout: Layout, parent: Node, entry: Entry, holder: Entry | None) -> Iterator[Replacement]:
-    """`holder` is the entry whose value `parent` is."""
+def _removed(layout: Layout, parent: Node, entry: Node) -> Iterator[Replacement]:
     entries = parent.entries
     index = entries.index(entry)
     if parent.style == FLOW:
         yield from _removed_from_flow(layout, parent, index)
         return
-    start, end = layout.entry_start(parent, index), layout.block_end(entry.node, layout.indent(parent))
+    start, end = layout.entry_start(parent, index), layout.block_end(entry, layout.indent(parent))
     empty = "{}" if entry.key else "[]"
-    if len(entries) == 1 and not (holder and holder.key and layout.content_start(parent) == parent.start):
+    if len(entries) == 1 and not (parent.key and layout.content_start(parent) == parent.start):
         yield Replacement(start, end, empty)
     elif layout.starts_line(start) and layout.line_start(start):
-        if len(entries) == 1 and holder and holder.key:
-            yield Replacement(layout.past_colon(holder.key), layout.past_colon(holder.key), f" {empty}")
+        if len(entries) == 1 and parent.key:
+            yield Replacement(layout.past_colon(parent.key), layout.past_colon(parent.key), f" {empty}")
         yield Replacement(layout.line_start(start) - 1, end)
     else:
         # It shares its line with a dash, which passes to what follows.
@@ -247,50 +244,49 @@ def _removed(layout: Layout, parent: Node, entry: Entry, holder: Entry | None) -
 
 def _removed_from_flow(layout: Layout, parent: Node, index: int) -> Iterator[Replacement]:
     entry, is_last = parent.entries[index], index == len(parent.entries) - 1
-    end, before = layout.past_comma(entry.node), parent.entries[index - 1].node
+    end, before = layout.past_comma(entry), parent.entries[index - 1]
     if len(parent.entries) == 1:
-        has_comment = "#" in layout.text[parent.start : entry.start] + layout.text[end : parent.end]
+        has_comment = "#" in layout.text[parent.start : entry.head] + layout.text[end : parent.end]
         yield (
-            Replacement(entry.start, end)
+            Replacement(entry.head, end)
             if has_comment
             else Replacement(layout.content_start(parent) + 1, parent.end - 1)
         )
         return
-    drops_comma_before = is_last and end == entry.node.end
+    drops_comma_before = is_last and end == entry.end
     if drops_comma_before:
         yield Replacement(layout.past_comma(before) - 1, layout.past_comma(before))
     rest = layout.text[end : layout.line_end(end)]
-    if layout.starts_line(entry.start) and rest.lstrip()[:1] in ("", "#"):
-        yield Replacement(layout.line_start(entry.start) - 1, end + len(rest))
-    elif is_last and not layout.starts_line(entry.start):
+    if layout.starts_line(entry.head) and rest.lstrip()[:1] in ("", "#"):
+        yield Replacement(layout.line_start(entry.head) - 1, end + len(rest))
+    elif is_last and not layout.starts_line(entry.head):
         yield Replacement(layout.past_comma(before), end)
     else:
-        yield Replacement(entry.start, end + len(rest) - len(rest.lstrip()))
+        yield Replacement(entry.head, end + len(rest) - len(rest.lstrip()))
 
 
 def _rewritten(
-    layout: Layout, parent: Node, entry: Entry, key: str | int, value: Any, style: Style
+    layout: Layout, parent: Node, entry: Node, key: str | int, value: Any, style: Style
 ) -> Iterator[Replacement]:
     """Another entry in this one's place."""
     start = layout.entry_start(parent, parent.entries.index(entry))
     if parent.style == FLOW:
-        yield Replacement(start, entry.node.end, flow_entry(key, value, style, _own_margin(layout, entry)))
+        yield Replacement(start, entry.end, flow_entry(key, value, style, _own_margin(layout, entry)))
     else:
         indent = layout.indent(parent)
-        yield Replacement(start, layout.block_end(entry.node, indent), block_entry(key, value, style, indent))
+        yield Replacement(start, layout.block_end(entry, indent), block_entry(key, value, style, indent))
 
 
-def _with_value(layout: Layout, parent: Node, entry: Entry, value: Any, style: Style) -> Iterator[Replacement]:
-    key, node = entry
-    start, is_in_flow = layout.content_start(node), parent.style == FLOW
+def _with_value(layout: Layout, parent: Node, node: Node, value: Any, style: Style) -> Iterator[Replacement]:
+    key, start, is_in_flow = node.key, layout.content_start(node), parent.style == FLOW
     gap = " " if start == node.end and layout.text[start - 1] != " " else ""
     if not isinstance(node.value, dict | list) and not isinstance(value, dict | list | tuple | Moved):
         yield Replacement(start, node.end, gap + _new_scalar(layout.text[start : node.end], node, value, style, parent))
     elif is_in_flow or (node.style == FLOW and not _has_moved_block(value)):
-        margin = _own_margin(layout, entry) if is_in_flow else None
+        margin = _own_margin(layout, node) if is_in_flow else None
         yield Replacement(start, node.end, gap + in_flow(value, style, margin))
     elif key is None:
-        yield from _rewritten(layout, parent, entry, 0, value, style)
+        yield from _rewritten(layout, parent, node, 0, value, style)
     else:
         colon, indent = layout.past_colon(key), layout.indent(parent)
         properties = f" &{node.anchor}" if node.anchor and node.style != ALIAS else ""
@@ -310,12 +306,12 @@ def _has_moved_block(value: Any) -> bool:
     return isinstance(value, dict) and any(map(_has_moved_block, value.values()))
 
 
-def _lifted(layout: Layout, parent: Node, entry: Entry) -> Moved:
-    """An entry's value with its text, to be put elsewhere."""
-    key, node = entry
+def _lifted(layout: Layout, parent: Node, node: Node) -> Moved:
+    """A value with its text, to be put elsewhere."""
+    key = node.key
     bare, quote = _bare(layout, node, parent), key.style if key and key.style in QUOTES else ""
     if parent.style == FLOW or key is None:
-        return Moved("", bare, len(layout.margin(entry.start)), quote)
+        return Moved("", bare, len(layout.margin(node.head)), quote)
     indent = layout.indent(parent)
     lines = layout.text[layout.past_colon(key) : layout.block_end(node, indent)]
     return Moved(lines, bare, indent, quote)
@@ -329,12 +325,14 @@ def _bare(layout: Layout, node: Node, parent: Node) -> str:
     anchor = f"&{node.anchor} " if node.anchor else ""
     if node.style != BLOCK:
         return anchor + scalar(node.value, Style(), in_flow=True)
-    parts = ", ".join(": ".join(_bare(layout, part, node) for part in entry if part) for entry in node.entries)
+    parts = ", ".join(
+        ": ".join(_bare(layout, part, node) for part in (entry.key, entry) if part) for entry in node.entries
+    )
     return anchor + (f"{{{parts}}}" if isinstance(node.value, dict) else f"[{parts}]")
 
 
-def _own_margin(layout: Layout, entry: Entry) -> str | None:
-    return layout.margin(entry.start) if layout.starts_line(entry.start) else None
+def _own_margin(layout: Layout, entry: Node) -> str | None:
+    return layout.margin(entry.head) if layout.starts_line(entry.head) else None
 
 
 def _new_scalar(written: str, node: Node, value: object, style: Style, parent: Node) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from yaml.nodes import ScalarNode
 from yaml.resolver import Resolver
 
-from trainguard.files.parser import BLOCK, FLOW, VARIABLES, Entry, Node, plain_scalar
+from trainguard.files.parser import BLOCK, FLOW, VARIABLES, Node, plain_scalar
 from trainguard.files.placeholders import VARIABLE
 
 QUOTES = ("'", '"')
@@ -180,8 +180,8 @@ class Layout:
     def entry_start(self, parent: Node, index: int) -> int:
         """Where its key or its dash is."""
         if parent.style == FLOW or parent.entries[index].key:
-            return parent.entries[index].start
-        return self._past(_TO_DASH, parent.entries[index - 1].node.end if index else parent.start)
+            return parent.entries[index].head
+        return self._past(_TO_DASH, parent.entries[index - 1].end if index else parent.start)
 
     def indent(self, block: Node) -> int:
         return self.column(self.entry_start(block, 0))
@@ -221,15 +221,14 @@ class Layout:
                 for entry in node.entries:
                     habits = self._habits(node, entry) | habits
                 if node.style == FLOW and "comma" not in habits:
-                    gaps = (self.text[one.node.end : other.start] for one, other in pairwise(node.entries))
+                    gaps = (self.text[one.end : other.head] for one, other in pairwise(node.entries))
                     if comma := next((gap for gap in gaps if gap in (",", ", ")), None):
                         habits["comma"] = comma
             self._known_habits[top] = habits
         return self._known_habits[top]
 
-    def _habits(self, parent: Node, entry: Entry) -> dict[str, object]:
-        key, node = entry
-        if key is None:
+    def _habits(self, parent: Node, node: Node) -> dict[str, object]:
+        if (key := node.key) is None:
             return {}
         if parent.style == BLOCK:
             if node.style != BLOCK:
@@ -238,8 +237,8 @@ class Layout:
         habits: dict[str, object] = {"quotes_all": key.style == '"'}
         if (colon := self.text[key.end : node.start]) in (":", ": ", " : ", ":  "):
             habits["colon"] = colon
-        if node.entries and "\n" in self.text[node.start : node.entries[0].start]:
-            habits["step"] = max(len(self.margin(node.entries[0].start)) - len(self.margin(key.start)), 1)
+        if node.entries and "\n" in self.text[node.start : node.entries[0].head]:
+            habits["step"] = max(len(self.margin(node.entries[0].head)) - len(self.margin(key.start)), 1)
         return habits
 
     def _past(self, pattern: re.Pattern[str], offset: int) -> int:
