@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import api_server, commands, kueue, launches, load, nodes, peaks, sizes, stress
+from benchmarks import api_server, commands, growth, kueue, launches, load, nodes, peaks, sizes, stress
 
 SECTIONS = {
     "routes": load.routes,
@@ -13,7 +13,8 @@ SECTIONS = {
     "nodes": nodes.large_cluster,
     "rehearsals": nodes.rehearsed_reviews,
     "kueue": kueue.queue_rules,
-    "growth": sizes.growth,
+    "reviews": growth.reviews,
+    "growth": growth.inputs,
     "stress": stress.stress,
     "launches": launches.launch_rules,
     "limits": sizes.limits,

@@ -1,25 +1,26 @@
-"""What ten times each input costs, for inputs whose cost could grow with their square.
-
-Commands run in this process, so that no start-up hides the growth.
-"""
+"""How time and memory grow with a review, and with each input whose cost could grow with its square."""
 
 import json
 import sys
 import time
 from contextlib import chdir
+from statistics import median
 from time import process_time
 
 import yaml
 from click.testing import CliRunner
 
-from benchmarks.measuring import cpu_seconds
-from harness.examples import admitted, make
+from benchmarks.measuring import cpu_seconds, encode
+from benchmarks.sizes import seconds_for
+from harness.examples import STANDARD_REVIEW, admitted, make, replaced
 from harness.paths import TRAINGUARD
 from harness.processes import run, wait_for
 from harness.servers import Server
+from harness.stress import mebibytes
 from trainguard.cli.check import check
 from trainguard.config import load_policy
 
+_ROLES = ("request", "object", "spec", "tfReplicaSpecs")
 _RUNS = 3
 _IDLE_SECONDS = 10
 _PEAK = """
@@ -27,6 +28,38 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+
+
+def reviews(folder):
+    shapes = {"standard": {}}
+    shapes |= {f"{n} times the {part}": {part: n} for part in ("roles", "containers", "env") for n in (10, 100)}
+    shapes["6,000 times the env"] = {"env": 6000}
+    table = [["Review", "Size, kB", "/validate, ms", "/mutate, ms", "Peak memory, MiB"]]
+    for name, shape in shapes.items():
+        body = _grown(**shape)
+        with Server.standalone(folder) as server:
+            assert server.client.post("/validate", content=body).json()["response"]["allowed"]
+            times = [
+                median(seconds_for(server.client.post, route, content=body) for _ in range(15))
+                for route in ("/validate", "/mutate")
+            ]
+            peak = mebibytes(server, "VmHWM")
+        table.append([name, f"{len(body) / 1000:,.0f}", *(f"{time * 1000:.1f}" for time in times), f"{peak:.0f}"])
+    return table
+
+
+def _grown(roles=1, containers=1, env=1):
+    """The standard review, with so many times its 3 roles, 1 container each and 8 variables each."""
+    written = STANDARD_REVIEW["request"]["object"]["spec"]["tfReplicaSpecs"]
+    main = written["Worker"]["template"]["spec"]["containers"][0]
+    main = main | {"env": [{"name": f"V{i}", "value": "x" * 20} for i in range(8 * env)]}
+    pod = [main, *(main | {"name": f"c{i}"} for i in range(1, containers))]
+    specs = {
+        f"{name}{i or ''}": replaced(role, ("template", "spec", "containers"), pod)
+        for name, role in written.items()
+        for i in range(roles)
+    }
+    return encode(replaced(STANDARD_REVIEW, _ROLES, specs))
 
 
 def _dump(value):
@@ -59,6 +92,18 @@ def _beside_placeholder(count):
 def _placeholders(count):
     env = [{"name": f"V{i}", "value": f"${{P{i}}}"} for i in range(count)]
     return _dump(make("jax", {"Worker.main.env": env}))
+
+
+def _misnamed(count):
+    return [make("jax", {"metadata.name": f"j{i}", "Worker.main.name": "main"}) for i in range(count)]
+
+
+def _documents(count):
+    return "---\n".join(map(_dump, _misnamed(count)))
+
+
+def _list_on_one_line(count):
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": _misnamed(count)})
 
 
 def _broken(count):
@@ -111,6 +156,9 @@ _INPUTS = [
     ("Steps whose fix adds a key, with --diff", 900, _checking(_steps, "dnsPolicy: C", "--diff", "--unsafe-fixes")),
     ("Findings beside one `${IMAGE}`", 900, _checking(_beside_placeholder, "mount-without-volume")),
     ("Values with a placeholder", 10_000, _checking(_placeholders, "1 allowed")),
+    ("Fixable jobs in one file, with --diff", 3_000, _checking(_documents, "Would fix", "--diff")),
+    ("The same as a List on one line of JSON", 3_000, _checking(_list_on_one_line, "Would fix", "--diff")),
+    ("The same, as SARIF", 3_000, _checking(_list_on_one_line, '"fixes"', "--output=sarif")),
     ("Lines of .gitignore", 20_000, _ignoring),
     ("Broken documents", 10_000, _checking(_broken, "syntax error")),
     ("`namespaces` entries in the config", 3_000, _loading),
@@ -118,6 +166,7 @@ _INPUTS = [
 
 
 def inputs(folder):
+    """Commands run in this process, so that no start-up hides the growth."""
     table = [["Input", "Count", "CPU for a tenth, ms", "CPU, ms", "Ratio"]]
     for number, (name, count, prepare) in enumerate(_INPUTS):
         (own := folder / str(number)).mkdir()

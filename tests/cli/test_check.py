@@ -138,6 +138,14 @@ def test_a_full_disk_is_no_denial(words):
     )
 
 
+def test_a_closed_pipe_is_no_denial_and_needs_no_message():
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([TRAINGUARD, "check", DENIED], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (2, b"")
+
+
 @pytest.mark.parametrize("has_cluster", [False, True])
 def test_unknown_labels_get_a_note(tmp_path, has_cluster):
     write(tmp_path, {"job.yaml": MISNAMED, "config.yaml": "namespaces: [{selector: {tier: trial}, mode: audit}]"})

@@ -12,6 +12,7 @@ from harness.stand_in import StandIn
 _NEEDY = {
     "Worker.main.resources": {"limits": {"nvidia.com/gpu": 1}},
     "Worker.main.envFrom": [{"secretRef": {"name": "token"}}, {"configMapRef": {"name": "settings"}}],
+    "Worker.main.volumeMounts": [{"name": "data", "mountPath": "/data"}],
     "Worker.pod.volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "dataset"}}],
 }
 _ALL_FIVE = {"no-node-fits", "quota-exceeded", "claim-missing", "secret-missing", "config-map-missing"}
@@ -60,7 +61,7 @@ def test_each_source_is_read_once_and_of_secrets_only_the_metadata(tmp_path):
     with StandIn(tmp_path, lambda request: request.reply(200, {"metadata": {}, "items": []})) as api:
         check(tmp_path, api.kubeconfig, "team", *jobs)
     paths = [request.path for request in api.requests]
-    assert len(paths) == len(set(paths)) == 6
+    assert len(paths) == len(set(paths)) == 10
     for source in ("secrets", "configmaps"):
         (request,) = api.asked_for(source)
         assert request.headers["Accept"] == "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"

@@ -9,7 +9,10 @@ from tests.support.checking import run_check
 def test_what_the_inputs_create_or_leave_unknown_is_not_missed_in_the_cluster(cluster, tmp_path):
     def rules(claim):
         volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]
-        job = make("jax", {"Worker.pod.volumes": volumes, "Worker.replicas": "${N}"})
+        mounts = [{"name": "data", "mountPath": "/data"}]
+        job = make(
+            "jax", {"Worker.pod.volumes": volumes, "Worker.main.volumeMounts": mounts, "Worker.replicas": "${N}"}
+        )
         (tmp_path / "job.yaml").write_text(yaml.safe_dump(job))
         result = run_check(tmp_path, ".", "--kubeconfig", cluster.kubeconfig, "-n", "default", "-o", "json")
         return [finding["rule"] for finding in json.loads(result.stdout)["results"][0]["findings"]]

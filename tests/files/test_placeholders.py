@@ -5,6 +5,7 @@ from harness.examples import admitted, make
 from tests.support.cases import CASES
 from tests.support.checking import JOB, MISNAMED, findings, report, rules, write
 from trainguard.edits import Edit, apply_edits
+from trainguard.engine.pipeline import IGNORE_ANNOTATION
 from trainguard.files.objects import fields_in
 
 GPU = "nvidia.com/gpu"
@@ -12,7 +13,9 @@ MOUNT = {"name": "data", "mountPath": "/data"}
 
 
 def torch(**changes):
-    return yaml.safe_dump(make("pytorch", {name.replace("_", "."): value for name, value in changes.items()}))
+    """The roles are let differ, so that a fault need be written only once."""
+    paths = {name.replace("_", "."): value for name, value in changes.items()}
+    return yaml.safe_dump(make("pytorch", {"metadata.annotations": {IGNORE_ANNOTATION: "roles-disagree"}, **paths}))
 
 
 def verdicts(results):

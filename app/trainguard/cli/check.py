@@ -87,4 +87,6 @@ def printing(checker: Checker) -> Iterator[None]:
     except OSError as error:
         # Or Python would flush what is left at its exit, and fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise SystemExit(Exit.FAILED) from None  # `head` has read enough
         common.fail(f"the output cannot be written: {error.strerror}")

@@ -19,8 +19,12 @@ from trainguard.text import quote
 PLAIN, BLOCK, FLOW, ALIAS, DETACHED = "", "block", "flow", "alias", "detached"
 _DIRECTIVE = re.compile(r"^%(?=YAML |TAG )", re.MULTILINE)
 _TEMPLATE_MARK = re.compile(r"\{\{|\{%|^\s*\$[{\w]|%\w+%|<%|@\w+@")
-# As text copied from a web page has: in the indentation, or after a dash or a key.
-_NO_BREAK_SPACE = re.compile(r"[ -]*+(?:[\w./-]+:)?\xa0")
+# What text that was copied from a page has, and the parser cannot name. Each pattern ends at the culprit.
+_COPYING_SLIPS = {
+    re.compile(r"[ -]*+(?:[\w./-]+:)?\xa0"): "this is a no-break space (U+00A0); use an ordinary one",
+    re.compile(r"`(?=``)"): "this is a Markdown code fence; remove the line",
+    re.compile(r"\s*/(?=/ |\*)"): "neither JSON nor YAML has such comments; remove it",
+}
 MAX_DEPTH = 100
 # What aliases may add to one file: each value counts 1, plus 1 for every 16 characters of text.
 MAX_ALIASED = MAX_FILE_BYTES // 16
@@ -122,11 +126,11 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError, offset: int) -> F
             return source.error(PLACEHOLDER, position)
     if "\t" in source.line(positions[0].line)[: positions[0].column]:
         return source.error("syntax error: YAML cannot be indented with a tab; use spaces", positions[0])
-    # The parser takes it for part of a word, and may stumble only on the next line.
-    for line in (positions[0].line - 1, positions[0].line):
-        if space := _NO_BREAK_SPACE.match(source.line(line)):
-            message = "syntax error: this is a no-break space (U+00A0); use an ordinary one"
-            return source.error(message, Position(line, space.end()))
+    # The parser may take it for part of a word, and stumble only later.
+    for line in (source.position(offset).line, positions[0].line - 1, positions[0].line):
+        for pattern, message in _COPYING_SLIPS.items():
+            if slip := pattern.match(source.line(line)):
+                return source.error(f"syntax error: {message}", Position(line, slip.end()))
     context = f" ({error.context} from line {positions[-1].line})" if error.context else ""
     return source.error(f"syntax error: {error.problem}{context}", positions[0])
 

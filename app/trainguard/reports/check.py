@@ -100,7 +100,7 @@ def summary(report: Report) -> str:
         verb = "checked or fixed" if report.options.fix else "checked"
         rest += f"; {counted(len(inputs.errors), 'error')} kept some input from being {verb}"
     if not results:
-        return f"No training object was {'checked' if inputs.skipped else 'found'} in {files}{rest}."
+        return f"No training object was {'checked' if rest else 'found'} in {files}{rest}."
     denied = sum(not checked.admission.allowed for checked in results)
     warnings = sum(len(checked.admission.verdict.warnings) for checked in results)
     counts = f"{len(results) - denied:,} allowed, {denied:,} denied, {counted(warnings, 'warning')}"

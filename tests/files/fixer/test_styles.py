@@ -137,7 +137,6 @@ def fixed_sample(folder, name, *options):
 @pytest.mark.parametrize(
     ("name", "changes"),
     [
-        ("fix-keeps-list-block", {"- mpirun\n": "- mpirun\n            - -x\n            - NCCL_DEBUG\n"}),
         ("list-comments-lost", {" 1        # the only fault\n": "        # the only fault\n            - '1'\n"}),
         ("placeholder-unquoted", {"--nnodes 1\n": '--nnodes\n            - "1"\n'}),
         (
@@ -155,6 +154,14 @@ def test_a_sample_gets_the_least_change(tmp_path, name, changes):
     for old, new in changes.items():
         text = text.replace(old, new)
     assert result == text
+
+
+def test_a_list_keeps_its_lines_when_an_item_is_split(tmp_path):
+    text, result = fixed_sample(tmp_path, "fix-keeps-list-block", "--unsafe-fixes")
+    assert result == text
+    write(tmp_path, {"job.yaml": text.replace("- mpirun\n            - -np", "- mpirun -np")})
+    run_check(tmp_path, "--fix", ".")
+    assert (tmp_path / "job.yaml").read_text() == text
 
 
 def test_retries_are_not_made_unbounded(tmp_path):

@@ -47,7 +47,13 @@ def rules_of(manifest, **policy):
         ({"Worker.main.resources.limits": {"nvidia.com/gpu": 0.5}}, "resource-invalid"),
         ({"Worker.main.resources.limits": {"memory": "4GB"}}, "resource-invalid"),
         ({"Worker.main.ports": [{"name": "a"}]}, "port-invalid"),
-        ({"Worker.pod.volumes": [{"name": "a", "persistentVolumeClaim": {}}]}, "volume-source-invalid"),
+        (
+            {
+                "Worker.pod.volumes": [{"name": "a", "persistentVolumeClaim": {}}],
+                "Worker.main.volumeMounts": [{"name": "a", "mountPath": "/a"}],
+            },
+            "volume-source-invalid",
+        ),
         ({"metadata.name": "My_Job"}, "name-invalid"),
         ({"metadata": {"generateName": "My_Job-"}}, "name-invalid"),
     ],
