@@ -127,13 +127,15 @@ def read_source(source: Source, inputs: Inputs) -> FileError | None:
         unchecked = FileError(source.name, rendering_advice(source), errors[0].position, errors[0].excerpt)
     else:
         inputs.errors += errors
+    # Once for the file, which may hold thousands of objects.
+    has_braces, has_directive = "{{" in source.text, "$patch" in source.text
     for document in documents:
         for value, path in objects_in(document.value):
             if not _means_training_kind(value):
                 continue
-            if not is_in_workflow(path) and is_unrendered(value, source):
+            if has_braces and not is_in_workflow(path) and is_unrendered(value, source):
                 unchecked = source.error(rendering_advice(source), document.locate(path))
-            elif "$patch" in source.text and any(inside[-1:] == ("$patch",) for inside, _ in fields_in(value)):
+            elif has_directive and any(inside[-1:] == ("$patch",) for inside, _ in fields_in(value)):
                 unchecked = source.error(patch_advice(), document.locate(path))
             elif kind := find_kind(value.get("apiVersion"), value["kind"]):
                 inputs.manifests.append(Manifest(kind, value, document, path))

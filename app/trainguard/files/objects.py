@@ -1,11 +1,13 @@
 """The objects in a document, also in an array, a List, an AppWrapper, a Katib Experiment or an Argo Workflow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from trainguard.edits import FieldPath, value_at
+import msgspec
+
+from trainguard.edits import Edit, FieldPath, value_at
 from trainguard.files.documents import ARGO_GROUP
 
 _ARGO_MANIFEST = ("resource", "manifest")
@@ -89,6 +91,14 @@ def fields_in(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from fields_in(item, (*path, key))
+
+
+def with_values(value: Any, edits: Iterable[Edit]) -> Any:
+    """Replaces fields in one copy, where `apply_edits` would copy a long list again for each of its items."""
+    copy = msgspec.json.decode(msgspec.json.encode(value))
+    for edit in edits:
+        value_at(copy, edit.path[:-1])[edit.path[-1]] = edit.value
+    return copy
 
 
 def is_within(path: FieldPath, parent: FieldPath) -> bool:

@@ -5,7 +5,7 @@ dropped. One that a value which was not tried might make go away is unproven, an
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ import msgspec
 
 from trainguard.edits import Edit, FieldPath, patch_for, value_at
 from trainguard.engine import Admission
-from trainguard.files.objects import fields_in, text_at
+from trainguard.files.objects import fields_in, text_at, with_values
 from trainguard.findings import Finding, Severity
 from trainguard.launchers.processes import is_launch_variable
 from trainguard.resources.kinds import Kind
@@ -127,7 +127,7 @@ class Unknowns:
     def filled(self, trial: Trial, defined: set[str]) -> dict[str, Any]:
         edits = [Edit(path, self._with_references(path, defined)) for path in self.words]
         edits += [Edit(path, self.stand_in(path, trial)) for path in self.needs]
-        return _with_values(self.value, edits)
+        return with_values(self.value, edits)
 
     def stand_in(self, path: FieldPath, trial: Trial) -> object:
         text = self.texts[path]
@@ -172,14 +172,6 @@ class Unknowns:
         return {} if isinstance(path[-1], int) else None
 
 
-def _with_values(value: dict[str, Any], edits: Iterable[Edit]) -> dict[str, Any]:
-    """In one copy, where `apply_edits` would copy a long list again for each of its items."""
-    copy: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(value))
-    for edit in edits:
-        value_at(copy, edit.path[:-1])[edit.path[-1]] = edit.value
-    return copy
-
-
 def _name(letter: str, placeholder: str) -> str:
     """Valid wherever a name is, and the same in a job and its runtime."""
     return f"x{letter}{f'{crc32(placeholder.encode()):08x}'.translate(_AS_LETTERS)}"
@@ -195,7 +187,7 @@ def _needs(kind: Kind, value: dict[str, Any], paths: list[FieldPath]) -> dict[Fi
         paths = [problem.location.path for problem in wrong_types if problem.location.path in needs]
         needs |= dict.fromkeys(paths, need)
         if sample is not None:
-            value = _with_values(value, [Edit(path, sample) for path in paths])
+            value = with_values(value, [Edit(path, sample) for path in paths])
     return needs
 
 

@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -105,9 +105,14 @@ class Source:
         line = bisect_right(self._line_starts, offset, hi=len(self._line_starts) - 1)
         return Position(line, offset - self._line_starts[line - 1] + 1)
 
+    def line_span(self, offset: int) -> tuple[int, int]:
+        """Where its line starts, and where the line break is."""
+        line = bisect_right(self._line_starts, offset, hi=len(self._line_starts) - 1)
+        return self._line_starts[line - 1], self._line_starts[line] - 1
+
     def line(self, number: int) -> str:
         starts = self._line_starts
-        return self.text[starts[number - 1] : starts[number] - 1] if 0 < number < len(starts) else ""
+        return _slice(self, starts[number - 1], starts[number] - 1) if 0 < number < len(starts) else ""
 
     def error(self, message: str, position: Position) -> FileError:
         return FileError(self.name, message, position, self.line(position.line))
@@ -122,3 +127,9 @@ class Source:
     def _line_starts(self) -> Sequence[int]:
         """The last is past the end."""
         return array("I", accumulate([len(line) + 1 for line in self.text.split("\n")], initial=0))
+
+
+@lru_cache(1)
+def _slice(source: Source, start: int, end: int) -> str:
+    """JSON often comes as one line, which each finding would copy."""
+    return source.text[start:end]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,6 @@ def fails_as_template(source: Source, errors: Sequence[FileError]) -> bool:
 
 def is_unrendered(value: Any, source: Source) -> bool:
     """For an object that parses, as one does whose expressions are all in quotes."""
-    if "{{" not in source.text:
-        return False
     is_in_chart = "templates" in Path(os.path.abspath(source.path)).parts and _chart_of(source.path)
     is_template = is_in_chart or TEMPLATE_NAME.search(source.name)
     return any(
@@ -43,6 +42,7 @@ def is_unrendered(value: Any, source: Source) -> bool:
     )
 
 
+@lru_cache(1)
 def rendering_advice(source: Source) -> str:
     chart = _chart_of(source.path) if "{{" in source.text and "{%" not in source.text else None
     if chart or _HELM_WORD.search(source.text):

@@ -80,7 +80,7 @@ def _as_spelt(finding: Finding, manifest: Manifest) -> Finding:
         return finding
     from trainguard.files.fixer.editor import as_spelt
 
-    return replace(finding, fix=tuple(as_spelt(edit, node, manifest.source.text) for edit in finding.fix))
+    return replace(finding, fix=tuple(as_spelt(edit, node, manifest.source) for edit in finding.fix))
 
 
 def working_repository() -> Path:

@@ -44,7 +44,7 @@ class TextBuffer:
     @classmethod
     def of(cls, document: Document, path: FieldPath) -> "TextBuffer":
         way, file = way_to(document.root, path, document.shared), document.source
-        node, layout = way[-1], Layout(file.text)
+        node, layout = way[-1], Layout(file)
         if len(way) <= len(path) or node.style not in (BLOCK, FLOW):
             raise UnwritableError
         if node.style == FLOW:
@@ -68,7 +68,7 @@ class TextBuffer:
 
     @cached_property
     def editor(self) -> Editor:
-        return Editor(self.source.text, self.root, self.document.shared)
+        return Editor(self.source, self.root, self.document.shared)
 
     def least_edits(self, fix: Sequence[Edit]) -> Iterator[Edit]:
         value = self.root.value
@@ -84,7 +84,7 @@ class TextBuffer:
             reaches, batch = Reaches(), []
             for queue in queues:
                 while queue and reaches.claim(buffer.editor.reach(queue[0])):
-                    batch.append(as_spelt(queue.popleft(), buffer.root, buffer.source.text))
+                    batch.append(as_spelt(queue.popleft(), buffer.root, buffer.source))
             buffer = buffer._edited_at_once(batch)
         return buffer
 
@@ -120,9 +120,8 @@ def _as_saved(source: Source, replacement: Replacement) -> Replacement:
     """Its new lines end as the line does that they are put in, or else the one before."""
     start, end, text = replacement
     if "\n" in text:
-        layout = Layout(source.text)
-        line_end = layout.line_end(start)
-        at = source.saved_offset(line_end if line_end < len(source.text) else max(layout.line_start(start) - 1, 0))
+        line_start, line_end = source.line_span(start)
+        at = source.saved_offset(line_end if line_end < len(source.text) else max(line_start - 1, 0))
         text = text.replace("\n", next((e for e in ("\r\n", "\r") if source.saved_text.startswith(e, at)), "\n"))
     return Replacement(source.saved_offset(start), source.saved_offset(end), text)
 

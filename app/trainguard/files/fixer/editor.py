@@ -25,6 +25,7 @@ from trainguard.files.fixer.style import (
     scalar,
 )
 from trainguard.files.parser import ALIAS, BLOCK, FLOW, PLAIN, Node
+from trainguard.files.sources import Source
 from trainguard.kube.decoding import retyped
 
 
@@ -36,17 +37,17 @@ def way_to(root: Node, path: FieldPath, shared: Collection[str]) -> list[Node]:
     """The root and the nodes that lead to a field, as far as they exist. None may stand for another place too."""
     way = root.along(path)
     for parent, node in pairwise(way):
-        is_merged_in = not parent.start <= node.head < parent.end or node not in parent.entries
+        is_merged_in = not parent.start <= node.head < parent.end or (node.key and node not in parent.entries)
         if is_merged_in or parent.style == ALIAS or parent.anchor in shared:
             raise UnwritableError
     return way
 
 
-def as_spelt(edit: Edit, root: Node, text: str) -> Edit:
+def as_spelt(edit: Edit, root: Node, source: Source) -> Edit:
     """Rules see `1.10` and `yes` as 1.1 and true. Whoever must quote them meant the text that they wrote."""
     node = root.at(edit.path)
     if node and node.style == PLAIN and edit.value and edit.value == retyped(node.value, ["string"]):
-        return edit._replace(value=text[Layout(text).content_start(node) : node.end])
+        return edit._replace(value=source.text[Layout(source).content_start(node) : node.end])
     return edit
 
 
@@ -77,8 +78,8 @@ def canonical(value: Any) -> bytes:
 
 
 class Editor:
-    def __init__(self, text: str, root: Node, shared: Collection[str]) -> None:
-        self._layout, self._root, self._shared = Layout(text), root, shared
+    def __init__(self, source: Source, root: Node, shared: Collection[str]) -> None:
+        self._layout, self._root, self._shared = Layout(source), root, shared
 
     def replacements(self, edit: Edit) -> list[Replacement]:
         """`edit` must be narrowed. A comment that would be lost gets a line of its own, above the change."""

@@ -12,7 +12,7 @@ from trainguard.files.documents import parse_documents
 from trainguard.files.fixer.buffer import Reaches, TextBuffer, with_buffers
 from trainguard.files.fixer.editor import UnwritableError, canonical
 from trainguard.files.manifests import InputRuntimes, Inputs, Manifest, read_source
-from trainguard.files.objects import fields_in, is_within
+from trainguard.files.objects import fields_in, is_within, with_values
 from trainguard.files.sources import Source
 from trainguard.findings import Finding, Severity, fault_of, role_of
 from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
@@ -106,11 +106,10 @@ class Fixer(NamedTuple):
 def _is_as_intended(source: Source, revised: Source, buffers: Iterable[TextBuffer]) -> bool:
     """The whole file, since an object's text may mean something else in its place than it does alone."""
     (before, old_errors), (after, new_errors) = parse_documents(source, True), parse_documents(revised, True)
-    intended = {document.span: document.value for document in before}
-    for buffer in buffers:
-        span, value = buffer.document.span, buffer.root.value
-        intended[span] = apply_edits(intended[span], [Edit(buffer.path, value)]) if buffer.path else value
-    return len(old_errors) == len(new_errors) and canonical([*intended.values()]) == canonical([d.value for d in after])
+    positions = {document.span: position for position, document in enumerate(before)}
+    edits = [Edit((positions[buffer.document.span], *buffer.path), buffer.root.value) for buffer in buffers]
+    intended = with_values([document.value for document in before], edits)
+    return len(old_errors) == len(new_errors) and canonical(intended) == canonical([d.value for d in after])
 
 
 def with_fix(manifest: Manifest, finding: Finding) -> TextBuffer | None:

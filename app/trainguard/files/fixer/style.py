@@ -11,6 +11,7 @@ from yaml.resolver import Resolver
 
 from trainguard.files.parser import BLOCK, FLOW, VARIABLES, Node, plain_scalar
 from trainguard.files.placeholders import VARIABLE
+from trainguard.files.sources import Source
 
 QUOTES = ("'", '"')
 _COMMENT = re.compile(r"#.*")
@@ -144,16 +145,15 @@ def replaced(text: str, replacements: Sequence[Replacement]) -> str:
 
 
 class Layout:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, source: Source) -> None:
+        self.text, self._source = source.text, source
         self._known_habits: dict[Node, dict[str, object]] = {}
 
     def line_start(self, offset: int) -> int:
-        return self.text.rfind("\n", 0, offset) + 1
+        return self._source.line_span(offset)[0]
 
     def line_end(self, offset: int) -> int:
-        end = self.text.find("\n", offset)
-        return len(self.text) if end < 0 else end
+        return self._source.line_span(offset)[1]
 
     def column(self, offset: int) -> int:
         return offset - self.line_start(offset)

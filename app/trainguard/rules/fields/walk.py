@@ -42,7 +42,8 @@ def _visit(node: Node, found: Walk) -> None:
         _visit_object(node, found)
     elif isinstance(value, list) and (item_shape := shape.part(0)):
         for position, item in enumerate(value):
-            _visit(Node((*path, position), item, item_shape, node, is_adrift), found)
+            if not (item_shape.is_free_text and isinstance(item, str)):
+                _visit(Node((*path, position), item, item_shape, node, is_adrift), found)
 
 
 def _visit_object(node: Node, found: Walk) -> None:
@@ -59,7 +60,6 @@ def _visit_object(node: Node, found: Walk) -> None:
         # The API server drops a known field whose value is null. Most others are free text.
         if part and item is not None and not (isinstance(item, str) and part.is_free_text):
             _visit(Node((*path, key), item, part, node, is_adrift or field is not None), found)
-    if (missing := [name for name in shape.required if value.get(name) is None]) and not any(
-        map(is_placeholder, value)
-    ):
-        found.missing += [(*path, name) for name in missing]
+    for name in shape.required:
+        if value.get(name) is None and not any(map(is_placeholder, value)):
+            found.missing.append((*path, name))
