@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from trainguard.edits import Edit, FieldPath, value_at
 from trainguard.files.documents import ARGO_GROUP
 
+T = TypeVar("T")
 _ARGO_MANIFEST = ("resource", "manifest")
 _TRIAL_SPEC = ("spec", "trialTemplate", "trialSpec")
 _TRIAL_PARAMETER = re.compile(r"\$\{trialParameters\.([^}]*)\}")
@@ -93,9 +94,9 @@ def fields_in(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any
             yield from fields_in(item, (*path, key))
 
 
-def with_values(value: Any, edits: Iterable[Edit]) -> Any:
+def with_values(value: T, edits: Iterable[Edit]) -> T:
     """Replaces fields in one copy, where `apply_edits` would copy a long list again for each of its items."""
-    copy = msgspec.json.decode(msgspec.json.encode(value))
+    copy: T = msgspec.json.decode(msgspec.json.encode(value))
     for edit in edits:
         value_at(copy, edit.path[:-1])[edit.path[-1]] = edit.value
     return copy
