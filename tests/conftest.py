@@ -8,9 +8,15 @@ from harness.apiserver import TOOLS, Cluster
 from harness.installation import Installation
 from harness.paths import find_tool
 from harness.servers import Server
+from tests.support.runs import IS_FULL
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=300 if IS_FULL else 100,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

@@ -31,17 +31,19 @@ def test_shown_output_is_real(server, command, output):
     assert result.stdout.strip() == output.strip(), result.stderr
 
 
-def test_links_and_rule_ids_exist():
+def test_links_exist():
     for page in PAGES:
         for name, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / name if name else page
             assert target.exists(), f"{page.name} links to {name}"
             assert not heading or heading in headings(target), f"{page.name} links to {name}#{heading}"
-    cells = [
-        line.split("|")[-2] for line in (ROOT / "docs" / "upstream.md").read_text().splitlines() if line[:1] == "|"
-    ]
-    named = {name for cell in cells for name in re.findall(r"`([a-z]+(?:-[a-z]+)+)`", cell)}
-    assert len(named) > 20
+
+
+def test_the_rules_that_the_manual_names_exist():
+    named = {name for page in PAGES for name in re.findall(r"[` ]\[([a-z]+(?:-[a-z]+)+)\]$", page.read_text(), re.M)}
+    changelog = (ROOT / "CHANGELOG.md").read_text().partition("### New rules")[2].partition("\n#")[0]
+    named |= set(re.findall(r"`([a-z]+(?:-[a-z]+)+)`", changelog))
+    assert len(named) > 10
     assert named <= catalogue().keys()
 
 

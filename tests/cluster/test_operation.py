@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from harness.installation import CONFIGURATIONS, NAMESPACE, SECRET, Installation
 from harness.processes import free_port, wait_for
 from harness.proxy import Proxy
 from harness.servers import hurried
+from tests.support.runs import IS_FULL
 from trainguard.client import certificates
 from trainguard.client.api import Client, ClusterError
 from trainguard.resources.kinds import JAX_JOB, TRAIN_JOB
@@ -241,7 +241,7 @@ def test_a_burst_fails_no_admission_while_runtime_reads_hang(deployment):
     with Proxy(("127.0.0.1", 0), [("127.0.0.1", int(cluster.url.rpartition(":")[2]))]) as network:
         deployment.start(1, api_url=f"https://127.0.0.1:{network.port}")
         network.is_stalled = True
-        count = 2000 if os.environ.get("TRAINGUARD_TEST_FULL") else 600
+        count = 2000 if IS_FULL else 600
         jobs = [make("trainjob" if i % 4 == 0 else "jax", {"metadata.name": f"job-{i}"}) for i in range(count)]
         with ThreadPoolExecutor(100) as clients:
             answers = list(clients.map(lambda job: cluster.create(job, namespace), jobs))

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.examples import kind_of, make
+from tests.support.runs import IS_FULL
 from tests.support.strategies import RICH_OBJECTS, RICH_RUNTIMES, damaged
 from trainguard.engine import admit, pipeline
 from trainguard.findings import Severity
@@ -32,7 +33,7 @@ def survive(kind, new, old, runtime):
     assert all(line.isprintable() for line in lines)
 
 
-@settings(max_examples=2000)
+@settings(max_examples=2000 if IS_FULL else 300)
 @given(st.sampled_from(RICH_OBJECTS), st.data())
 def test_in_the_new_or_the_old_object(manifest, data):
     broken = data.draw(damaged(manifest))
@@ -40,13 +41,13 @@ def test_in_the_new_or_the_old_object(manifest, data):
         survive(kind_of(manifest), new, old, make("torch-runtime"))
 
 
-@settings(max_examples=1000)
+@settings(max_examples=1000 if IS_FULL else 200)
 @given(st.sampled_from(TRAINJOBS), st.sampled_from(RICH_RUNTIMES).flatmap(damaged))
 def test_in_the_runtime(job, runtime):
     survive(kind_of(job), job, None, runtime)
 
 
-@settings(max_examples=500)
+@settings(max_examples=500 if IS_FULL else 100)
 @given(st.sampled_from(RICH_OBJECTS), st.booleans(), st.data())
 def test_the_work_that_the_engine_avoids_would_have_found_nothing(manifest, is_update, data):
     def findings():

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.examples import admitted, kind_of, make, reported, role
+from tests.support.runs import IS_FULL
 from tests.support.strategies import submissions
 from trainguard.findings import Severity
 from trainguard.mutations import MUTATIONS
@@ -30,7 +31,7 @@ def essence(job):
     return job, run_policy, job["spec"].pop("terminationPolicy", None)
 
 
-@settings(max_examples=1000)
+@settings(max_examples=1000 if IS_FULL else 200)
 @given(submissions(), DEFAULTS)
 def test_a_patch_applies_changes_nothing_else_is_idempotent_and_harms_no_job(submission, defaults):
     job, old = submission

@@ -40,7 +40,7 @@ def test_a_changed_config_is_picked_up_and_a_faulty_one_is_not(tmp_path):
             assert server.review("/validate", review)["allowed"] == allowed
 
 
-def test_the_mode_outranks_a_config_that_comes_and_goes(tmp_path):
+def test_the_mode_outranks_a_config_that_comes_later_and_stays_in_force_when_gone(tmp_path):
     config, review = tmp_path / "config.yaml", review_of(make("tf", {"Chief.replicas": 2}))
     options = {"TRAINGUARD_MODE": "audit", "TRAINGUARD_CONFIG_OPTIONAL": "true"}
     with Server.standalone(tmp_path, "--config", config, **options) as server:
@@ -55,8 +55,9 @@ def test_the_mode_outranks_a_config_that_comes_and_goes(tmp_path):
         (tmp_path / "next").replace(config)
         wait_for(lambda: "would be denied" not in warnings())
         config.unlink()
-        wait_for(lambda: "would be denied" in warnings())
-        wait_for(lambda: [e["mode"] for e in server.events() if e["event"] == "config-loaded"] == ["audit"] * 2)
+        wait_for(lambda: any(event["event"] == "config-failed" for event in server.events()))
+        assert "would be denied" not in warnings()
+        assert [event["mode"] for event in server.events() if event["event"] == "config-loaded"] == ["audit"]
 
 
 def test_an_idle_connection_outlives_uvicorns_default(server):

@@ -121,13 +121,14 @@ def test_with_no_cluster_labels_mean_the_top_level_and_are_counted(tmp_path):
 @pytest.mark.parametrize(("timeout", "warnings"), [("1s", 1), ("30s", 0)])
 def test_the_time_for_a_read_follows_the_webhooks_timeout(server, stand_in, timeout, warnings):
     # Longer than a review waits under the default timeout.
-    stand_in.on_read = lambda request: stand_in.ended.wait(4.2) or request.reply(200, RUNTIME)
+    stand_in.on_read = lambda request: stand_in.ended.wait(2.2) or request.reply(200, RUNTIME)
     assert len(server.review(f"/validate?timeout={timeout}", TRAIN_JOB).get("warnings", [])) == warnings
 
 
 def test_every_timeout_leaves_most_of_its_time_for_the_answer():
     for seconds in range(1, 31):
-        assert seconds / 3 < _wait_seconds(f"timeout={seconds}s".encode()) < seconds / 2
+        assert seconds / 6 < _wait_seconds(f"timeout={seconds}s".encode()) < seconds / 2
+    assert _wait_seconds(b"timeout=10s") == _wait_seconds(b"") == 2
 
 
 def test_a_crash_in_a_source_fails_no_admission(tmp_path, stand_in):

@@ -36,11 +36,8 @@ from trainguard.webhook import reporting
 from trainguard.webhook.answers import told
 from trainguard.webhook.body import Budget
 
-# Of the webhook's timeout. That is rounded up to a second, and a burst of answers takes time to send.
-_SHARE_FOR_QUERIES = 0.4
+_USUAL_WAIT_SECONDS = 2
 _MAX_TIMEOUT_SECONDS = 30
-# For a review that does not come from an API server.
-_UNSTATED_TIMEOUT_SECONDS = 5
 _QUIET_SECONDS = 60
 # What a decoded review holds at most, for each byte and each value of its body.
 _BYTES_PER_BYTE, _BYTES_PER_VALUE = 4, 250
@@ -147,10 +144,11 @@ class ClusterSources(Collector):
 
 @lru_cache(16)
 def _wait_seconds(query: bytes) -> float:
-    """The API server says how long it waits."""
-    allowed = whole_number(parse_qs(query.decode("latin-1")).get("timeout", [""])[0].removesuffix("s"))
-    timeout = min(allowed, _MAX_TIMEOUT_SECONDS) if allowed and allowed > 0 else _UNSTATED_TIMEOUT_SECONDS
-    return timeout * _SHARE_FOR_QUERIES
+    """The API server says how long it waits. That is rounded up to a second, and a burst of answers takes time."""
+    timeout = whole_number(parse_qs(query.decode("latin-1")).get("timeout", [""])[0].removesuffix("s")) or 0
+    if timeout <= 0:
+        return _USUAL_WAIT_SECONDS
+    return min(max(_USUAL_WAIT_SECONDS, 0.2 * min(timeout, _MAX_TIMEOUT_SECONDS)), 0.4 * timeout)
 
 
 class Events:

@@ -15,7 +15,7 @@ from trainguard.webhook.reporting import errors, report_error
 # The API server never moves a pooled connection, so without this a new replica would get no traffic.
 _CONNECTION_AGE_SECONDS = 600
 # Longer than a review waits for the cluster under the longest timeout.
-_SHUTDOWN_SECONDS = 15
+_SHUTDOWN_SECONDS = 10
 # What a body that waits for its turn may hold in the kernel, which counts toward the pod's memory too.
 _RECEIVE_BUFFER_BYTES = 32 * 2**10
 

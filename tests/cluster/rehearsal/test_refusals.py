@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import threading
 
 import pytest
@@ -14,6 +13,7 @@ from harness.examples import make, replaced
 from harness.paths import DATA, EXTERNAL, ROOT
 from harness.processes import wait_for
 from harness.rehearsing import Rehearsing, add_quota, dry_run, pod_policy, pod_webhook, post, told
+from tests.support.runs import IS_FULL
 from tests.support.strategies import paths_in
 from trainguard.files.manifests import read_inputs
 from trainguard.findings import Severity
@@ -346,7 +346,7 @@ def test_a_job_is_denied_exactly_when_its_pod_is_invalid(engine, namespace, clus
     # A container of another name makes a valid pod, but no job.
     paths = [path for path in paths_in(_RICH_SPEC) if len(path) > 1 and path != ("containers", 0, "name")]
 
-    @settings(max_examples=300 if os.environ.get("TRAINGUARD_TEST_FULL") else 100)
+    @settings(max_examples=300 if IS_FULL else 100)
     @given(st.sampled_from(paths), st.sampled_from(["", "x", "A_/..", -1, 0, 70000, {}, []]))
     def check(path, value):
         spec = replaced(_RICH_SPEC, path, value)

@@ -1,6 +1,5 @@
 """The rules about Nodes beside a real kube-scheduler, on seeded random Nodes and pods. No kubelet runs."""
 
-import os
 import random
 from collections import Counter
 from contextlib import contextmanager
@@ -10,8 +9,8 @@ import pytest
 from harness.examples import make
 from harness.furnishing import add, consulted, furnished, node
 from harness.processes import end, start, wait_for
+from tests.support.runs import IS_FULL
 
-_IS_FULL = bool(os.environ.get("TRAINGUARD_TEST_FULL"))
 _LABELS = {"pool": ["batch", "serving"], "zone": ["a", "b", "c"], "generation": ["1", "02", "10", "new"]}
 _TAINTS = ("dedicated", "spot")
 _EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
@@ -132,7 +131,7 @@ def warned(cluster, namespace, jobs, rule, rehearse):
     return [any(finding.rule == rule for finding in findings) for findings in results]
 
 
-@pytest.mark.parametrize("seed", range(5 if _IS_FULL else 2))
+@pytest.mark.parametrize("seed", range(5 if IS_FULL else 2))
 def test_no_node_fits_exactly_when_the_scheduler_finds_none(cluster, seed):
     rng, seen = random.Random(seed), Counter()
     nodes, pods = [a_node(rng, f"node-{i}") for i in range(rng.randint(3, 6))], [a_pod(rng) for _ in range(50)]
@@ -146,7 +145,7 @@ def test_no_node_fits_exactly_when_the_scheduler_finds_none(cluster, seed):
     assert min(seen[True], seen[False]) >= 5, seen
 
 
-@pytest.mark.parametrize("seed", range(2 if _IS_FULL else 1))
+@pytest.mark.parametrize("seed", range(2 if IS_FULL else 1))
 def test_identical_pods_are_too_many_exactly_when_one_stays_pending(cluster, seed):
     rng, seen = random.Random(seed), Counter()
     zones = [{"zone": rng.choice("ab")} for _ in range(3)]

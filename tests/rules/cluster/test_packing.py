@@ -1,16 +1,15 @@
 """Roles of different sizes, beside a search of every way to place them."""
 
-import os
 import random
 from collections import Counter
 
 from harness.examples import kind_of, make
+from tests.support.runs import IS_FULL
 from trainguard.engine import admit
 from trainguard.policy import Policy
 from trainguard.queries.base import List, Listing
 from trainguard.queries.kinds import NODES, Node
 
-_IS_FULL = bool(os.environ.get("TRAINGUARD_TEST_FULL"))
 _ROLES = ("Chief", "Worker", "PS")
 
 
@@ -63,7 +62,7 @@ def rules_for(job, nodes):
 
 def test_a_job_that_can_be_placed_is_never_accused_and_most_others_are():
     rng, seen = random.Random(0), Counter()
-    for _ in range(1000 if _IS_FULL else 250):
+    for _ in range(1000 if IS_FULL else 250):
         nodes = {
             f"node-{i}": (rng.choice("ab"), rng.randint(4, 8), rng.choice([4, 8])) for i in range(rng.randint(2, 4))
         }
@@ -77,5 +76,5 @@ def test_a_job_that_can_be_placed_is_never_accused_and_most_others_are():
         is_accused = bool(rules_for(make("tf", changes), nodes) & {"no-node-fits", "not-enough-nodes"})
         seen[can_be_placed(pods, nodes), is_accused] += 1
     assert seen[True, True] == 0
-    assert seen[True, False] > (200 if _IS_FULL else 50)
+    assert seen[True, False] > (200 if IS_FULL else 50)
     assert seen[False, True] > 3 * seen[False, False], seen
