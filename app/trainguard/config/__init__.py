@@ -68,7 +68,7 @@ def _only_document(source: Source) -> Document:
         is_bare_glob = "alias" in errors[0].message and "*" in errors[0].excerpt
         raise ConfigError(f"{errors[0]}{'; put a glob that begins with * in quotes' if is_bare_glob else ''}")
     if len(documents) > 1:
-        raise ConfigError(source.error("has several documents; keep one", documents[1].start))
+        raise ConfigError(source.error("has several documents; keep one", documents[1].locate(())))
     if not documents:
         return Document(source, {})
     if isinstance(documents[0].value, dict) and documents[0].value.get("kind") == "ConfigMap":

@@ -23,7 +23,8 @@ from trainguard.files.parser import (
 from trainguard.files.sources import FileError, Position, Source
 from trainguard.files.training_kinds import names_training_kind
 
-_DOCUMENT_START = re.compile(r"^---(?=\s|\Z)", re.MULTILINE)
+# At the start of a line. With ^ in front, the search would stop at every character.
+_DOCUMENT_START = re.compile(r"---(?<![^\n]---)(?=\s|\Z)")
 ARGO_GROUP = "argoproj.io"
 _SUBMITTING_ACTIONS = ("create", "apply", "replace")
 _LEADING_DOCUMENT_START = re.compile(r"\A((?:\s|#.*)*+)---")
@@ -48,10 +49,6 @@ class Document:
     def shared(self) -> dict[str, Node]:
         """The nodes that aliases refer to, by anchor."""
         return {node.anchor: node for node in self.root.walk() if node.anchor and node.style == ALIAS}
-
-    @property
-    def start(self) -> Position:
-        return self.locate(())
 
     def duplicates(self, path: FieldPath) -> list[FieldPath]:
         """The keys that are set twice within a field, from there."""

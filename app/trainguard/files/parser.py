@@ -217,14 +217,14 @@ class Builder:
     def _add(self, opened: _Open, node: Node) -> None:
         parent, key = opened.node, opened.key
         parent.size += node.size
-        if node.depth >= parent.depth:
-            parent.depth = node.depth + 1
         if key is None and isinstance(parent.value, dict):
             if node.depth:
                 is_template = "{{" in self.source.line(self.source.position(node.start).line)
                 raise self._error(PLACEHOLDER if is_template else "a key must be text", parent.start)
             opened.key = node
             return
+        if node.depth >= parent.depth:
+            parent.depth = node.depth + 1
         opened.key, node.key = None, key
         parent.entries.append(node)
         if key is None:

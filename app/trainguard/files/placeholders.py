@@ -54,7 +54,7 @@ def _is_env_value(path: FieldPath) -> bool:
 
 
 def _texts_with(pattern: re.Pattern[str], value: Any) -> dict[FieldPath, str]:
-    if not re.search(rb"\$|\{\{", msgspec.json.encode(value)):
+    if b"$" not in (encoded := msgspec.json.encode(value)) and b"{{" not in encoded:
         return {}  # nearly always, and much sooner than by the walk
     return {path: item for path, item in fields_in(value) if isinstance(item, str) and pattern.search(item)}
 

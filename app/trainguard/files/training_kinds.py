@@ -15,6 +15,7 @@ _BY_LOWER_NAME = {kind.name.lower(): [k for k in KINDS if k.name.lower() == kind
 _KIND = re.compile(
     rb"""kind[\\"'\x80-\xff]{0,8}\s*:(?:\s|[&!|>]\S{0,99}|#.{0,200}){0,99}+[\\"' ]*(\*?[\w\x80-\xff-]{1,99})"""
 )
+_CRD = b"CustomResourceDefinition"
 _OWN_KIND = re.compile(rb"^kind: *(\S*)", re.MULTILINE)
 _COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.MULTILINE)
 # Versions that some old release did serve, and so are no misspellings.
@@ -35,9 +36,9 @@ def names_kind(data: bytes, kinds: Collection[str]) -> bool:
 def names_training_kind(data: bytes) -> bool:
     """A quick look at bytes in any encoding and any syntax, so that other files need no parsing."""
     data = data.replace(b"\0", b"").replace(b"\r", b"\n")
-    if not _has_kind(data) or set(_OWN_KIND.findall(data)) == {b"CustomResourceDefinition"}:
+    if not _has_kind(data) or (_CRD in data and set(_OWN_KIND.findall(data)) == {_CRD}):
         return False
-    return _has_kind(_COMMENT_LINE.sub(b"", data))
+    return b"#" not in data or _has_kind(_COMMENT_LINE.sub(b"", data))
 
 
 def _has_kind(data: bytes) -> bool:
