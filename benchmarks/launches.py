@@ -1,16 +1,13 @@
-"""The CPU that the launch rules take: on ordinary jobs, and on commands made to be slow to read."""
+"""The CPU that the rules take: on ordinary jobs, and on commands made to be slow to read."""
 
 from time import process_time
 
 from benchmarks.measuring import encode
 from harness.examples import STANDARD_REVIEW, kind_of, make
 from trainguard.engine import validate
-from trainguard.findings import Severity
 from trainguard.policy import Policy
 from trainguard.resources.submissions import read_submission
-from trainguard.rules import RULES
 
-_WITHOUT = Policy(severities={r.id: Severity.IGNORE for r in RULES.values() if ".launch." in r.check.__module__})
 _GPUS = {"limits": {"nvidia.com/gpu": 2}}
 
 
@@ -50,21 +47,21 @@ def _jobs():
             f"{count:,} shell variables in one argument": _pytorch(["torchrun", "a.py", _shell_variables(count)])
             for count in (4_000, 40_000)
         },
+        "40,000 times one that is set": _pytorch(["torchrun", "a.py", "${RANK}" * 40_000]),
         "a script's flag 100,000 times": _pytorch(["torchrun", "--nproc_per_node=1", "a.py", "gpu-per" * 100_000]),
         "300,000 arguments": _pytorch(["torchrun", *["--nnodes=$A"] * 150_000]),
     }
 
 
-def _milliseconds(job, policy):
+def _milliseconds(job):
     source, times = encode(job), []
     while len(times) < 3 or sum(times) < 0.2:
         submission = read_submission(kind_of(job), source, None, "default")
         started = process_time()
-        assert not validate(submission, policy).failures
+        assert not validate(submission, Policy()).failures
         times.append(process_time() - started)
     return min(times) * 1000
 
 
 def launch_rules(folder):
-    rows = [[name, *(f"{_milliseconds(job, p):.3f}" for p in (_WITHOUT, Policy()))] for name, job in _jobs().items()]
-    return [["Job", "Other rules, ms of CPU", "With the launch rules"], *rows]
+    return [["Job", "ms of CPU"], *([name, f"{_milliseconds(job):.3f}"] for name, job in _jobs().items())]

@@ -123,5 +123,6 @@ env-not-expanded:
   - {expect: warn, base: trainjob, set: {spec.trainer.env: [{name: RANK, value: $PET_NODE_RANK}]}, says: no shell}
   - {expect: warn, base: tf, set: {Worker.main.env: [{name: A, value: a}, {name: B, value: "${A}/b"}]}, fixed: {Worker.main.env: [{name: A, value: a}, {name: B, value: $(A)/b}]}}
   - {expect: quiet, base: tf, set: {Worker.main.env: [{name: a, value: $(b)}, {name: b, value: $(b)}, {name: PATH, value: "/a:$PATH"}]}}
+  - {expect: quiet, base: jax, set: {Worker.main.env: [{name: A, value: "2"}, {name: SUM, value: $(($A+1))}]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.env: [{name: SCRIPT, value: echo $RANK}, {name: A, value: $$(RANK)}]}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.env: [{name: A, value: own}]}, runtimeSet: {node.main.env: [{name: A, value: a}, {name: B, value: $(A)}]}}

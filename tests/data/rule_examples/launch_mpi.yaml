@@ -8,6 +8,8 @@ mpi-env-not-forwarded:
   - {expect: warn, base: mpi-v1, set: {Launcher.main.env: *env, Launcher.main.command: &open [sh, -c, mpirun --allow-run-as-root ./a]}}
   - {expect: quiet, base: mpi-v1, set: {Launcher.main.env: *env, Launcher.main.command: *open, Worker.main.env: *env}}
   - {expect: quiet, base: trainjob, set: {spec.trainer: {numNodes: 1, env: *env, command: [mpirun, -n, "1", ./a]}}, runtime: mpi-runtime}
+  - {expect: quiet, base: mpi-v2, set: {Launcher.main.env: *env, Launcher.main.command: &chosen [mpirun, -x, PATH, ./a]}}
+  - {expect: warn, base: mpi-v2, set: {Launcher.main.env: [{name: NCCL_IB_HCA, value: mlx5}], Launcher.main.command: *chosen}}
   - {expect: quiet, base: mpi-v2, set: {Launcher.main.env: *env, spec.mpiImplementation: Intel}}
   - {expect: quiet, base: mpi-v2, set: {Launcher.main.env: *env, Launcher.main.command: [mpirun, ./a, $(MODEL)]}}
   - {expect: quiet, base: mpi-v2, set: {Launcher.main.env: *env, Launcher.main.command: [mpirun, --mca, mca_base_env_list, MODEL, ./a]}}

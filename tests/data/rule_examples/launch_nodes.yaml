@@ -56,6 +56,7 @@ rendezvous-endpoint-missing:
 rendezvous-id-missing:
   - {expect: warn, base: pytorch, set: {spec.elasticPolicy: {rdzvBackend: etcd, rdzvHost: etcd}}, corrected: {spec.elasticPolicy: {rdzvBackend: etcd, rdzvHost: etcd, rdzvId: demo}}}
   - {expect: warn, base: trainjob, set: {spec.trainer.command: [torchrun, --rdzv_backend=etcd-v2, --rdzv_endpoint=etcd, a.py]}, says: --rdzv_id}
+  - {expect: quiet, base: pytorch, set: {spec.elasticPolicy: {rdzvBackend: etcd, rdzvHost: demo-etcd}}}
   - {expect: quiet, base: pytorch, set: {spec.elasticPolicy.rdzvBackend: etcd, Master: null, Worker.main.command: [torchrun, --rdzv_id=a, a.py]}}
 python-without-ranks:
   - {expect: warn, base: trainjob, set: {spec.trainer.command: [python, train.py]}, corrected: {spec.trainer.command: [torchrun, train.py]}}

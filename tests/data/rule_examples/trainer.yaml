@@ -18,6 +18,7 @@ step-replicas:
   - {expect: deny, base: mpi-runtime, set: {node.replicas: -1}}
   - {expect: quiet, base: mpi-runtime, set: {node.replicas: 2}}
 trainer-step-missing:
+  - {expect: quiet, base: mpi-runtime, set: {launcher.template.metadata: null}}
   - expect: warn
     base: torch-runtime
     set: {node.template.metadata: null, node.template.spec.template.metadata: &label {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}}

@@ -24,6 +24,7 @@ from trainguard.workloads.variables import HOSTFILE
 # Open MPI forwards the first by itself. The rest are for mpirun, the container runtime or a login.
 _NOT_FOR_RANKS = ("OMPI_", "PMIX_", "PRTE_", "OPAL_", "MPIEXEC_", "I_MPI_", "HYDRA_", "K_MPI_", "NVIDIA_", "SSH_")
 _LOGIN_VARIABLES = ("PATH", "HOME", "USER")
+_COMMUNICATION = ("NCCL_", "RCCL_", "UCX_", "FI_", "GLOO_", "HOROVOD_")
 _LOCAL_TRANSPORT = re.compile(r"self|sm|shm|mm|posix|sysv|cma|knem|xpmem|gdr_copy|(cuda|rocm|ze)(_copy|_ipc)?")
 
 
@@ -88,7 +89,8 @@ def mpi_env_not_forwarded(job: Job | ResolvedTrainJob, context: Context[Any]) ->
     """An MPI job sets a variable that mpirun does not pass on to ranks in other pods.
 
     Open MPI hands a remote rank only the variables named with `-x`. A worker's own `env` does not help either,
-    since sshd starts each rank with a clean one.
+    since sshd starts each rank with a clean one. An author who already uses `-x` has chosen what to pass, so there
+    only the settings of NCCL and its like count.
 
     Fix: Set the variable on the launcher, and add `-x NAME` to mpirun.
     """
@@ -100,6 +102,8 @@ def mpi_env_not_forwarded(job: Job | ResolvedTrainJob, context: Context[Any]) ->
         return
     on_launcher = {entry.name for entry in mpi.launcher.container.env}
     lost = [name for name in _names_for_ranks(job, mpi, mpi.workers) if not mpi.mpirun.may_forward(name)]
+    if "x" in mpi.mpirun.flags:
+        lost = [name for name in lost if name.startswith(_COMMUNICATION)]
     lost = [name for name in lost[:100] if not mpi.launcher.command.expands(name)]
     if not lost:
         return

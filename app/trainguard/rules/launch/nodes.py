@@ -225,7 +225,8 @@ def rendezvous_endpoint_missing(workload: Replicated, context: Context[Any]) -> 
 def rendezvous_id_missing(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """torchrun meets through etcd and has no id for the job.
 
-    Every job on that etcd then shares one rendezvous. A later job finds it closed, or joins another's nodes.
+    Every job on that etcd then shares one rendezvous. A later job finds it closed, or joins another's nodes. An etcd
+    that is named after the job is taken for its own.
 
     Fix: Set `elasticPolicy.rdzvId`, or `--rdzv_id`, to a name that no other job uses.
     """
@@ -239,4 +240,5 @@ def rendezvous_id_missing(workload: Replicated, context: Context[Any]) -> Iterat
         if node.settings.is_shared
         and node.settings.backend.value in ("etcd", "etcd-v2")
         and node.settings.run_id == Setting("none")
+        and not (set(node.settings.host.partition(".")[0].split("-")) - {"etcd"}) & set(workload.name.split("-"))
     )

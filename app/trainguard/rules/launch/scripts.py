@@ -53,7 +53,7 @@ def exit_code_hidden(process: Process) -> Iterator[Problem]:
         return
     if not command.endless and (fault := _hiding(command, training)):
         cause, advice = fault
-        yield Problem(_script_at(process), f"{cause}, so a failed training counts as a success; {advice}")
+        yield Problem(_script_at(process), f"{cause}, so a failed training can count as a success; {advice}")
 
 
 def _hiding(command: Command, training: Invocation) -> tuple[str, str] | None:

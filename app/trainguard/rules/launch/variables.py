@@ -205,7 +205,7 @@ def _late_reference(process: Process, position: int, first: dict[str, int]) -> I
 def _shell_reference(process: Process, position: int, first: dict[str, int]) -> Iterator[Problem]:
     entry = process.container.env[position]
     # It may be a piece of a script.
-    if re.search(r"\s", entry.value):
+    if re.search(r"\s|\$\(\(", entry.value):
         return
     names = (n for n in _shell_names(entry.value) if is_launch_variable(n) or first.get(n, position) < position)
     if (name := next(names, None)) is None or (process.command.shell and process.command.expands(entry.name)):

@@ -43,11 +43,12 @@ def step_replicas(runtime: Runtime) -> Iterator[Problem]:
 def trainer_step_missing(runtime: Runtime) -> Iterator[Problem]:
     """No replicatedJob has the label `trainer.kubeflow.org/trainjob-ancestor-step: trainer`.
 
-    Every TrainJob's `spec.trainer` is ignored.
+    Every TrainJob's `spec.trainer` is ignored. An MPI runtime gets its counts without the label, so there only a
+    misplaced one is told.
 
     Fix: Put the label in the replicatedJob's `template.metadata`, not in the pod's.
     """
-    if runtime.trainer_step is None:
+    if runtime.trainer_step is None and (runtime.framework != "mpi" or _moving_label_up(runtime)):
         message = "no job has the label trainjob-ancestor-step: trainer, so spec.trainer is ignored"
         place = runtime.jobset_at("replicatedJobs")
         meant = (step for step in runtime.steps if misspelling_of(step.label or "", [TRAINER]))
