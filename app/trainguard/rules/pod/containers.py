@@ -36,7 +36,7 @@ _is_image = re.compile(
     r"(?:[-\w.\[\]:]++/)?[a-z0-9][-a-z0-9._/]*+(?<![-._/])(?::\w[-\w.]{0,127})?(?:@[a-z0-9]++:[0-9a-fA-F]{32,})?",
     re.ASCII,
 ).fullmatch
-_has_blank = re.compile(r"<|^[A-Z_]+(?:[/:]|$)").search
+_has_blank = re.compile(r"<|^[A-Z_]{3,}(?:[/:]|$)").search
 
 
 @rule("required-container", DENY, *JOBS, *RUNTIMES, JOBSET)

@@ -2,6 +2,7 @@
 # limit: a warning is right, and an error is fair where the two values are both set and differ.
 # seen: kubectl 1.34 apply and create accepted such files in a server dry run.
 # expect: admit
+# only: check
 apiVersion: kubeflow.org/v1
 kind: PyTorchJob
 metadata:
