@@ -7,6 +7,8 @@ KUBECTL ?= kubectl
 OVERLAY ?=
 
 BIN := .venv/bin
+# More processes than two cores, since many tests wait for a cluster.
+PYTEST = $(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(PYTEST_ARGS)
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
 .PHONY: run demo certs test test-full lint bench docs manifests image deploy rehearsal tools
@@ -23,10 +25,10 @@ certs: .venv/installed
 	$(BIN)/trainguard certs --cert-dir certs
 
 test: lint tools
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(PYTEST)
 
 test-full: lint tools
-	TRAINGUARD_TEST_FULL=1 $(BIN)/pytest $(PYTEST_ARGS)
+	TRAINGUARD_TEST_FULL=1 $(PYTEST)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

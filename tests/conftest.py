@@ -10,6 +10,9 @@ from harness.paths import find_tool
 from harness.servers import Server
 from tests.support.runs import IS_FULL
 
+# The fixtures that outlast a file.
+_CONTROL_PLANES = ("prepared", "cluster", "site")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -41,6 +44,18 @@ def _require(*names):
         reason = f"no {', '.join(missing)}: install micromamba and run `make tools`, or set KUBEBUILDER_ASSETS"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     return [find_tool(name) for name in names]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a control plane run in one process, as do those of one file. The slowest groups start first."""
+
+    def group(item):
+        return next((name for name in _CONTROL_PLANES if name in item.fixturenames), item.path.name)
+
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(key=lambda item: (group(item) not in _CONTROL_PLANES, "kubernetes_tools" not in item.fixturenames))
 
 
 def pytest_terminal_summary(terminalreporter):

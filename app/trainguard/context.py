@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from trainguard.kube.decoding import read_view
 from trainguard.kube.pods import PodTemplate, Raw
 from trainguard.kube.requests import Pod
-from trainguard.kube.views import Metadata
 from trainguard.launchers.groups import Group, MpiJob, groups_of, mpi_job
 from trainguard.launchers.processes import Processes
 from trainguard.policy import Policy
@@ -176,7 +175,7 @@ def _pods(context: Context[Any]) -> dict[PodSet, Pod]:
     for pods in context.workload.pod_sets:
         rehearsal, own = context.rehearsals.get(pods), pods.template.metadata.labels | pods.identity().labels
         if rehearsal is None or rehearsal.pod is None:
-            known[pods] = Pod(PodTemplate(Metadata(labels=own), pods.pod), is_admitted=False)
+            known[pods] = Pod(PodTemplate(replace(pods.template.metadata, labels=own), pods.pod), is_admitted=False)
             continue
         if (query := context.dry_runs[pods]) not in (views := context.admitted_pods):
             # Sets that share the answer differ in the labels that were sent, so only the others are kept.

@@ -48,12 +48,13 @@ def test_a_zero_ps_is_admitted_under_a_crd_with_a_minimum(cluster, namespace):
 
 def test_kubectl_shows_every_fault_on_its_own_line(cluster, namespace):
     cluster.serve(TF_JOB)
-    job = make("tf", {"Chief.replicas": 2, "PS.main.name": "ps", "Evaluater\x1b[2J": role()})
+    job = make("tf", {"Chief.replicas": 2, "PS.main.name": "ps", "Evaluater": role(), "\x1b[2J": role()})
     error = cluster.kubectl("-n", namespace, "create", manifest=job, check=False).stderr
     assert 'The TFJob "demo" is invalid' in error
     assert "* spec.tfReplicaSpecs.Chief.replicas: " in error
     assert "* spec.tfReplicaSpecs.PS.template.spec.containers: " in error
-    assert "Warning: spec.tfReplicaSpecs.Evaluater\\x1b[2J: " in error
+    assert "* spec.tfReplicaSpecs.\\x1b[2J: " in error
+    assert "Warning: spec.tfReplicaSpecs.Evaluater: " in error
 
 
 def test_a_forced_apply_of_a_denied_update_leaves_the_object_alone(cluster, namespace):

@@ -28,7 +28,10 @@ from harness.servers import Server, hurried, review_of
 from harness.stand_in import NOT_FOUND, StandIn
 
 _GPUS = {"Worker.main.resources": {"limits": {"nvidia.com/gpu": 1}}}
-_DATASET = {"Worker.pod.volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "dataset"}}]}
+_DATASET = {
+    "Worker.pod.volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "dataset"}}],
+    "Worker.main.volumeMounts": [{"name": "data", "mountPath": "/data"}],
+}
 _QUEUED = {"metadata.labels": {f"{KUEUE}/queue-name": "research"}}
 _GOLD_IS_ENFORCED = {"mode": "audit", "namespaces": [{"selector": {"tier": "gold"}, "mode": "enforce"}]}
 _GONE = {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old resource version"}

@@ -58,7 +58,8 @@ def test_anything_else_is_allowed_untouched(server, route, review):
 
 
 def test_warnings_stay_within_the_api_servers_limits(server):
-    job = make("tf", {f"{i}\n\t\x1b{'é' * 300}": role() for i in range(40)})
+    volumes = [{"name": f"{i}\n\t\x1b{'é' * 300}", "persistentVolumeClaim": {"claimName": "a"}} for i in range(40)]
+    job = make("tf", {"Worker.pod.volumes": volumes})
     warnings = server.review("/validate", review_of(job))["warnings"]
     assert len(warnings) <= 20
     assert all(len(warning) <= 200 and warning.isprintable() for warning in warnings)

@@ -202,7 +202,7 @@ def test_injected_entries_do_not_shift_the_blame(engine, cluster, namespace):
             f"{MAIN}.livenessProbe.successThreshold",
             f"{MAIN}.env[0].valueFrom.secretKeyRef.name",
         }
-        findings = engine.findings(jax(main__resources={"limits": {"memory": "100m"}}), namespace)
+        findings = engine.findings(jax(main__resources={"limits": {"memory": "1.1Gi"}}), namespace)
         assert told(findings) == [("pod-warning", "warn", f"{MAIN}.resources.limits.memory")]
 
 

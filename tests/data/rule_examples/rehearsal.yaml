@@ -21,8 +21,8 @@ pod-invalid:
 pod-warning:
   - expect: warn
     base: jax
-    set: {Worker.main.resources: {limits: {memory: 100m}}}
-    corrected: {Worker.main.resources: {limits: {memory: 100Mi}}}
+    set: {Worker.main.resources: {limits: {memory: 1.1Gi}}}
+    corrected: {Worker.main.resources: {limits: {memory: 1100Mi}}}
     cluster: []
     says: fractional byte value
   - expect: warn

@@ -119,9 +119,7 @@ class TestWithoutKueue:
 
 class TestWithKueue:
     @pytest.mark.parametrize("case", [case for case in _CASES if case.path.parent.name == "kueue"], ids=repr)
-    def test_case(self, site, replica, case, tmp_path, request):
-        if case.path.stem == "nine-pod-sets":
-            request.applymarker(pytest.mark.xfail(reason="kueue-pod-sets warns although the cluster's Kueue is known"))
+    def test_case(self, site, replica, case, tmp_path):
         with furnished(site, case.documents[:-1]) as namespace:
             rules = holds(site, replica, case, namespace, tmp_path, _EVERY_SOURCE)
         if case.values("expect") == ["warn"]:
