@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,9 +10,6 @@ from harness.installation import Installation
 from harness.paths import find_tool
 from harness.servers import Server
 from tests.support.runs import IS_FULL
-
-# The fixtures that outlast a file.
-_CONTROL_PLANES = ("prepared", "cluster", "site")
 
 settings.register_profile(
     "seeded",
@@ -50,12 +48,15 @@ def _require(*names):
 def pytest_collection_modifyitems(items):
     """Tests that share a control plane run in one process, as do those of one file. The slowest groups start first."""
 
-    def group(item):
-        return next((name for name in _CONTROL_PLANES if name in item.fixturenames), item.path.name)
+    def shared(item):
+        """The folders with a conftest.py have a control plane of their own."""
+        if item.path.parent != Path(__file__).parent and (item.path.parent / "conftest.py").exists():
+            return item.path.parent.name + "-folder"
+        return "cluster" if "cluster" in item.fixturenames else None
 
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(group(item)))
-    items.sort(key=lambda item: (group(item) not in _CONTROL_PLANES, "kubernetes_tools" not in item.fixturenames))
+        item.add_marker(pytest.mark.xdist_group(shared(item) or item.path.name))
+    items.sort(key=lambda item: (not shared(item), "kubernetes_tools" not in item.fixturenames))
 
 
 def pytest_terminal_summary(terminalreporter):

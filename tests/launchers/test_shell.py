@@ -1,6 +1,5 @@
 """The model of a script beside real shells: whatever it claims to know must be what they do."""
 
-import os
 import random
 import re
 import shutil
@@ -11,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.examples import admitted, make
+from tests.support.runs import IS_FULL
 from trainguard.kube.pods import Container
 from trainguard.launchers.command import CommandReader
 from trainguard.launchers.values import UNKNOWN, Variables, is_known
@@ -18,7 +18,6 @@ from trainguard.plan.pods import plan_of
 from trainguard.reports.plan import plan_lines
 
 ENVIRONMENT = {"A": "one", "B": " two  words ", "E": ""}
-IS_FULL = os.environ.get("TRAINGUARD_TEST_FULL") == "1"
 SEEDS = 300 if IS_FULL else 100
 ARGUMENTS = ["name", "first", "second word", ""]
 # It writes its variables A, B and C, and then its arguments, in one piece so that a pipeline cannot mix them.

@@ -5,7 +5,7 @@ import re
 import jsonpatch
 import pytest
 
-from harness.examples import STANDARD_REVIEW, make, role
+from harness.examples import STANDARD_REVIEW, make
 from harness.servers import Server, review_of
 
 DENIED = make("tf", {"Chief.replicas": 2, "PS.main.name": "ps"})

@@ -37,6 +37,8 @@ gpus-idle:
   - {expect: warn, base: pytorch, set: {Master.main.resources: *gpus, spec.nprocPerNode: "2"}, says: set nprocPerNode to 4}
   - {expect: warn, base: jobset, set: {workers.main.resources: *gpus, workers.main.command: [torchrun, a.py, --per_device_train_batch_size, "8"]}}
   - {expect: warn, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: *ranks}, says: set slotsPerWorker to 4}
+  - {expect: quiet, base: mpi-v2, set: {Worker.main.resources.limits: {nvidia.com/gpu: 2}, Launcher.main.command: [mpirun, python, a.py]}}
+  - {expect: warn, base: mpi-v2, set: {Worker.main.resources.limits: {nvidia.com/gpu: 2}, Launcher.main.command: [mpirun, -np, "2", python, a.py]}}
   - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: [mpirun, all_reduce_perf, -g, "4"]}}
   - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: [mpirun, python, -m, torch.distributed.run, a.py]}}
   - {expect: quiet, base: mpi-v2, set: {Worker.main.resources: *gpus, Launcher.main.command: [mpirun, ./start.sh]}}

@@ -1,7 +1,6 @@
 """Generated scripts in real bash and dash, with a stand-in for torchrun: what Trainguard reports must happen."""
 
 import argparse
-import os
 import random
 import shutil
 import subprocess
@@ -10,8 +9,9 @@ from collections import Counter
 import pytest
 
 from harness.examples import admitted, make
+from tests.support.runs import IS_FULL
 
-SEEDS = 1000 if os.environ.get("TRAINGUARD_TEST_FULL") == "1" else 150
+SEEDS = 1000 if IS_FULL else 150
 SHELLS = [shell for shell in ("bash", "dash") if shutil.which(shell)]
 FILES = {
     "torchrun": 'printf "%s\\n" "$PET_NNODES" "$PET_NODE_RANK" "$PET_MASTER_ADDR" "$@" > "$LOG"; exit ${CODE:-0}',

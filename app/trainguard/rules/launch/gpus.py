@@ -212,14 +212,15 @@ def gpus_idle(workload: Replicated, context: Context[Any]) -> Iterator[Problem]:
     """A launcher starts fewer processes than the job has GPUs.
 
     The rest are held and stay idle, unless each process drives several. It is quiet where the script's arguments
-    say so, as `--tensor-parallel-size 8` does.
+    say so, as `--tensor-parallel-size 8` does, and where mpirun is given no count and a worker has just two.
 
     Fix: Start a process for each GPU, or ask for fewer. accelerate's `--num_processes` counts those of all pods.
     """
     mpi = context.mpi
     if mpi and mpi.layout and mpi.ranks and (use := _gpus_of_ranks(mpi)):
         used, gpus = mpi.ranks * use[0], mpi.hosts * mpi.gpus_per_host
-        if used < gpus and not drives_several(use[1], gpus // mpi.ranks):
+        is_one_for_two = mpi.gpus_per_host == 2 and mpi.mpirun and not mpi.mpirun.may_have("np")
+        if used < gpus and not is_one_for_two and not drives_several(use[1], gpus // mpi.ranks):
             message = f"mpirun starts {counted(mpi.ranks, 'rank')} for {gpus} GPUs, so {gpus - used} may stay idle"
             advice = with_ranks(mpi, max(mpi.gpus_per_host // use[0], 1))
             yield Problem(mpi.launcher.word_at(0), f"{message}; {advice}", extent=("spec",))

@@ -167,7 +167,7 @@ def mpi_worker_without_sshd(job: Job | ResolvedTrainJob, context: Context[Any]) 
     a command, use a runtime that labels only its launcher `trainer`.
     """
     mpi = context.mpi
-    if not (mpi and mpi.workers) or _may_use_other_agent(mpi):
+    if not (mpi and mpi.workers and mpi.workers.pods.main) or _may_use_other_agent(mpi):
         return
     workers = mpi.workers
     setting = _setting_that_reaches(workers) if isinstance(job, ResolvedTrainJob) else None
@@ -196,11 +196,8 @@ def _has_several_nodes(job: Job | ResolvedTrainJob) -> bool:
 def _setting_that_reaches(workers: Process) -> str | None:
     """The field of spec.trainer that replaces the workers' own."""
     for name in ("command", "args"):
-        if workers.workload.origin(workers.pods.container_at(workers.container, name).path).path == (
-            "spec",
-            "trainer",
-            name,
-        ):
+        path = workers.pods.container_at(workers.container, name).path
+        if workers.workload.origin(path).path == ("spec", "trainer", name):
             return name
     return None
 
