@@ -85,8 +85,13 @@ def is_eligible(path):
 @pytest.fixture(scope="module")
 def trials(bare_cluster):
     random, trials, job_template = Random(SEED), [], job_template_schema(bare_cluster, enums=False)
-    for kind, manifests in originals():
-        bare_cluster.serve(kind, crd_for(kind) if EXTERNAL else crd_with_templates(kind, job_template))
+    by_kind = dict(originals())
+    crds = {kind: crd_for(kind) if EXTERNAL else crd_with_templates(kind, job_template) for kind in by_kind}
+    # The API server holds each create for two seconds while its CRD is new, so all are installed ahead.
+    for kind in reversed({kind.plural: kind for kind in reversed(by_kind)}.values()):
+        bare_cluster.serve(kind, crds[kind])
+    for kind, manifests in by_kind.items():
+        bare_cluster.serve(kind, crds[kind])
         accepted = [manifest for manifest in manifests if not refusal_of(bare_cluster, kind, manifest)]
         trials += [Trial(Spoilt("none", (), m, m), "", findings_of(m)) for m in accepted]
         sound = [m for m in accepted if EXTERNAL or '"containers"' in json.dumps(m)]
