@@ -136,7 +136,7 @@ def _cpu_of_reviews(servers, job):
     def review_each(numbers):
         for number in numbers:
             for server in servers:
-                assert _validate(server, job(number)) == {"uid": "1", "allowed": True}
+                assert (answer := _validate(server, job(number))) == {"uid": "1", "allowed": True}, answer
 
     review_each(range(20))
     before = [(cpu_seconds(server), server.metric(_PASSED)) for server in servers]
@@ -190,7 +190,7 @@ def _pytorch_job(number):
 
 
 def _runtime():
-    return make("torch-runtime", _gpu_pod("node"))
+    return make("torch-runtime", _gpu_pod("node") | {"dataset-initializer": None})
 
 
 def _train_job(number):
