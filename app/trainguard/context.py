@@ -22,6 +22,7 @@ from trainguard.resources.submissions import Referenced
 from trainguard.scheduling.nodes import NodeIndex, Placement, place
 from trainguard.workloads import workload_of
 from trainguard.workloads.base import PodSet, Workload
+from trainguard.workloads.training_operator import INIT_PYTORCH
 
 S_co = TypeVar("S_co", covariant=True)
 T = TypeVar("T")
@@ -111,8 +112,12 @@ class Context(Generic[S_co]):
     def _is_in_this_cluster(self) -> bool:
         return bool(self.namespace) and self.workload.resource.managed_by != MULTIKUEUE
 
+    @property
+    def dry_runs(self) -> Mapping[PodSet, DryRun]:
+        return self.derived(_dry_runs)
+
     @cached_property
-    def dry_runs(self) -> dict[PodSet, DryRun]:
+    def distinct_dry_runs(self) -> dict[PodSet, DryRun]:
         """Sets whose pods differ only in the names, labels and variables that tell them apart share one."""
         queries: dict[PodSet, DryRun] = {}
         distinct: list[PodSet] = []
@@ -164,6 +169,16 @@ def _with_pods(workload: Workload) -> list[PodSet]:
     return [pods for pods in workload.pod_sets if pods.gets_pods and pods.pod.containers and pods.most > 0]
 
 
+def _dry_runs(context: Context[Any]) -> dict[PodSet, DryRun]:
+    """A Master is a Worker without the operator's init container, so it needs its own only if the Worker's fails."""
+    queries = dict(context.distinct_dry_runs)
+    for fuller, query in context.distinct_dry_runs.items():
+        answer = context.results.get(query) or Rehearsal({})
+        if fuller.variants and answer.pod is not None and not (answer.refusals or answer.warnings):
+            queries |= {pods: query for pods in queries if pods.is_part_of(fuller)}
+    return queries
+
+
 def _rehearsals(context: Context[Any]) -> dict[PodSet, Rehearsal]:
     if not any(isinstance(answer, Rehearsal) for answer in context.results.answers.values()):
         return {}
@@ -183,6 +198,9 @@ def _pods(context: Context[Any]) -> dict[PodSet, Pod]:
             added = {key: value for key, value in pod.metadata.labels.items() if key not in own}
             views[query] = replace(pod, metadata=replace(pod.metadata, labels=added))
         pod = views[query]
+        if query is not context.distinct_dry_runs[pods]:
+            kept = tuple(container for container in pod.spec.init_containers if container.name != INIT_PYTORCH)
+            pod = replace(pod, spec=replace(pod.spec, init_containers=kept))
         known[pods] = Pod(replace(pod, metadata=replace(pod.metadata, labels=pod.metadata.labels | own)), True)
     return known
 

@@ -144,6 +144,14 @@ class PodSet(Replicas):
             and self.made_by_batch_job == other.made_by_batch_job
         )
 
+    def is_part_of(self, other: "PodSet") -> bool:
+        """Whether the other's pod is this one with one more init container."""
+        return (
+            other.pod.init_containers[:-1] == self.pod.init_containers != other.pod.init_containers
+            and self.pod == other.variants[0].pod
+            and self.template.metadata == other.template.metadata
+        )
+
 
 def owned_by(api_version: str, kind: str, name: str, pod_prefix: str, labels: dict[str, str]) -> Metadata:
     """Under its real name a pod could collide with a running one, so it has only the start of that."""

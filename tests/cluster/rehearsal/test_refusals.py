@@ -165,6 +165,16 @@ def test_a_fault_is_told_once(engine, namespace, changes, rule):
     assert [finding[:2] for finding in told(engine.findings(jax(**changes), namespace))] == [(rule, "deny")]
 
 
+def test_a_master_like_its_workers_needs_a_dry_run_only_if_theirs_fails(engine, cluster, namespace):
+    assert (engine.findings(make("pytorch"), namespace), len(engine.asked)) == ([], 1)
+    baseline = cluster.new_namespace({"pod-security.kubernetes.io/enforce": "baseline"})
+    findings = engine.findings(make("pytorch", {"Master.pod.hostIPC": True, "Worker.pod.hostIPC": True}), baseline)
+    assert sorted((f.rule, f.severity, f.owners[0]) for f in findings) == [
+        ("pod-security", "deny", "Master"),
+        ("pod-security", "deny", "Worker"),
+    ]
+
+
 def test_a_fault_that_is_told_hides_no_other(engine, namespace):
     env = [{"name": "A=1"}, {"name": "B", "valueFrom": {"configMapKeyRef": {"name": "settings"}}}]
     assert [finding.rule for finding in engine.findings(jax(main__env=env), namespace)] == [
