@@ -37,6 +37,7 @@ MAX_LOGS = 50
 _AT_ONCE = 8
 _LOG_SECONDS = 30
 _MAX_LOG_BYTES = 2**20
+# The kubelet counts each 16 KiB of a longer line as a line, so this many always fit.
 _FEW_LINES = 60
 # What is kept of a log and of a line, so that a saved file stays well below the size that is read.
 _KEPT_OF_LOG, _KEPT_OF_LINE = 2**16, 2000
@@ -74,9 +75,8 @@ def gather(cluster: Cluster, namespace: str, name: str) -> list[Raw]:
     related += map(documents.pod_document, evidence.pods)
     related += (documents.document("v1", "Event", event) for event in evidence.events())
     unread = {resource: str(error) for resource, error in reader.unread.items()}
-    closing = masker.value(documents.document("", "", Closing(now, {}, findings, unread, notes)))
-    closing = msgspec.structs.replace(documents.convert(closing, Closing), logs=logs)
-    return [*map(masker.value, (job, *related)), closing.document()]
+    closing = documents.document(documents.API_VERSION, documents.KIND, Closing(now, {}, findings, unread, notes))
+    return [*map(masker.value, (job, *related)), masker.value(closing) | {"logs": msgspec.to_builtins(logs)}]
 
 
 async def _find(client: Client, namespace: str, title: str) -> tuple[Kind, Raw]:
@@ -197,9 +197,12 @@ def _kept(log: str) -> str:
 
 def load(path: Path) -> list[Raw]:
     """The masked documents. It raises FileError or EvidenceError."""
-    parsed, errors = parse_documents(Source.read(path))
-    if errors:
-        raise errors[0]
+    try:
+        parsed, errors = parse_documents(Source.read(path))
+        if errors:
+            raise errors[0]
+    except FileError as error:
+        raise (EvidenceError(f"line {error.position.line}: {error.message}") if error.position else error) from None
     values = [entry.value for entry in parsed if entry.value is not None]
     if not all(isinstance(value, dict) for value in values):
         raise EvidenceError("it holds something other than objects")
@@ -221,6 +224,8 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def save(path: Path, values: Sequence[Raw]) -> None:
     """For its owner alone. An existing file is replaced only by a whole one."""
+    # The time comes last, so that a file that is cut short in a log lacks it.
+    values[-1]["time"] = values[-1].pop("time")
     data = yaml.dump_all(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120, encoding="utf-8")
     try:
         if path.exists() and not path.is_file():

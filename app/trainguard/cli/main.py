@@ -11,9 +11,10 @@ _KUBECTL_SWITCHES = ("-A", "--all-namespaces")
 
 
 class _Commands(click.Group):
-    """As in kubectl, its flags may stand before the command too."""
+    """As in kubectl, its flags may stand before the command too, and `-n=team` is `-n team`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        args = [word.replace("=", "", 1) if word.startswith(("-n=", "-o=")) else word for word in args]
         count = 0
         while count < len(args) and args[count].startswith(_KUBECTL_OPTIONS + _KUBECTL_SWITCHES):
             count += 2 if args[count] in _KUBECTL_OPTIONS else 1

@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from trainguard.diagnosis.evidence import Evidence
@@ -21,7 +21,7 @@ from trainguard.diagnosis.faults import (
     replacements,
 )
 from trainguard.diagnosis.logs import last_words
-from trainguard.diagnosis.objects import Log, Pod, duration
+from trainguard.diagnosis.objects import LONG_AGO, Log, Pod, duration
 from trainguard.diagnosis.signatures import Tier
 from trainguard.diagnosis.waits import Cause, awaited, foreseen, queue_causes, queue_wait, why_absent
 from trainguard.resources.kinds import MULTIKUEUE, WORKER
@@ -31,6 +31,7 @@ from trainguard.text import counted, listing
 # This outlasts a rendezvous, and the second outlasts Gloo's timeout too.
 RECOVERY = timedelta(minutes=20)
 _RECOVERY_BEFORE_TIMEOUT = timedelta(minutes=50)
+_NEVER = datetime.max.replace(tzinfo=UTC)
 _OF_A_START = (Tier.UNREACHABLE, Tier.UNMET)
 
 
@@ -109,9 +110,13 @@ class _Inquiry:
             return Diagnosis(State.FAILING, summary, [*causes, *why_absent(evidence)], echoes)
         if evidence.phases["Pending"] or evidence.absent or evidence.due[1]:
             causes = [*self._grouped(self.blocks), *why_absent(evidence)]
+            if self.troubles and not (causes or evidence.phases["Pending"]):
+                what = f"The controller has not created {counted(evidence.absent, 'pod')}, and the rest gave up."
+                causes = [Cause(None, what, "No Event says why, so see the controller's log.", self.troubles[0].lines)]
             return Diagnosis(State.WAITING, f"{job} is waiting: {awaited(evidence)}.", causes, len(self.troubles))
-        running = counted(evidence.phases["Running"], "pod")
-        return Diagnosis(State.HEALTHY, f"{job} is running in {running}, and none has crashed or been lost of late.")
+        if not (running := evidence.phases["Running"]):
+            return Diagnosis(State.HEALTHY, f"{job} has no pod left running, and none has failed.")
+        return Diagnosis(State.HEALTHY, f"{job} is running in {counted(running, 'pod')}, with no recent crash or loss.")
 
     def _by_status(self) -> Diagnosis:
         """Without a sight of its pods."""
@@ -138,20 +143,27 @@ class _Inquiry:
     def _unrecovered(self, faults: list[Fault]) -> list[Fault]:
         """Those since the last time at which every pod had been up for long enough."""
         evidence, faults = self.evidence, sorted(faults, key=lambda fault: fault.time)
-        for position in reversed(range(1, len(faults) + 1)):
-            later, last = faults[position:], faults[position - 1].time
-            end = later[0].time if later else evidence.ended or evidence.now
-            is_timeout = later and all(fault.tier >= Tier.LOST for fault in later)
-            needed = _RECOVERY_BEFORE_TIMEOUT if is_timeout else RECOVERY
-            if end - last <= needed or evidence.absent:
-                continue
-            hosts = {evidence.slot(fault.pod).host for fault in later}
-            others = [pod for host, pod in evidence.current.items() if host not in hosts and pod.phase != "Succeeded"]
-            was_up = all(pod.is_up for pod in others) or (later and all(_ran_until(pod, end) for pod in others))
-            starts = [*(max(pod.starts, default=end) for pod in others), *(f.began for f in later if f.began)]
-            if was_up and end - max([last, *starts]) > needed:
-                return later
-        return faults
+        if evidence.absent:
+            return faults
+        # Each pod must have been up in the gaps after its own last fault.
+        last = {evidence.slot(fault.pod).host: position for position, fault in enumerate(faults)}
+        joining = defaultdict(list)
+        for host, pod in evidence.current.items():
+            if pod.phase != "Succeeded":
+                joining[last.get(host, 0)].append(pod)
+        # And so must the runs that the later faults ended.
+        began = [*accumulate((fault.began or LONG_AGO for fault in reversed(faults)), max, initial=LONG_AGO)]
+        last_own = max((position for position, fault in enumerate(faults) if fault.tier < Tier.LOST), default=0)
+        recovered, since, until = 0, LONG_AGO, _NEVER
+        for position, fault in enumerate(faults):
+            for pod in joining[position]:
+                since, until = max(since, max(pod.starts, default=_NEVER)), min(until, _up_until(pod))
+            later = len(faults) - position - 1
+            end = faults[position + 1].time if later else evidence.ended or evidence.now
+            needed = _RECOVERY_BEFORE_TIMEOUT if later and position >= last_own else RECOVERY
+            if until >= (end if later else _NEVER) and end - max(fault.time, since, began[later]) > needed:
+                recovered = position + 1
+        return faults[recovered:]
 
     def _only_echo_a_wait(self) -> bool:
         evidence, crashed = self.evidence, {fault.pod for fault in self.troubles}
@@ -185,9 +197,13 @@ class _Inquiry:
         if not roots and troubles:
             roots = self._likeliest(troubles)
         causes = self._grouped(roots) if roots else self._behind_echoes(troubles) if troubles else []
+        is_placed = bool(roots) or any(cause.pod for cause in causes)
         causes += self._grouped([fault for fault in self.blocks if fault.pod in self.replacements])
         blamed = {fault.pod for fault in roots} | {cause.pod for cause in causes}
-        return causes, len({fault.pod for fault in troubles if fault.tier >= Tier.UNREACHABLE} - blamed)
+        echoes = {fault.pod for fault in troubles if fault.tier >= Tier.UNREACHABLE} - blamed
+        # Where some logs show echoes, so most likely do those that went unread.
+        echoes |= {fault.pod for fault in troubles if echoes and fault.unread} - blamed
+        return causes, len(echoes) if is_placed else 0
 
     def _likeliest(self, troubles: list[Fault]) -> list[Fault]:
         """Where no pod shows an error of its own."""
@@ -250,7 +266,9 @@ class _Inquiry:
             fix = "Check that every rank does the same number of steps, and ask about its node and network."
             return [Cause(ends[0].peer, what, fix, ends[0].lines[-1:])]
         count = sum(fault.tier is echo.tier for fault in echoes)
-        suspects = f" These ran on without an error: {listing([pod.name for pod in silent])}." if silent else ""
+        # Where most pods are silent, as mpirun's workers always are, that says nothing.
+        names = [pod.name for pod in silent] if len(silent) <= len(echoes) else []
+        suspects = f" These ran on without an error: {listing(names)}." if names else ""
         suspects += f" The logs of {counted(evidence.absent, 'deleted pod')} are gone." if evidence.absent else ""
         what = f"{counted(count, 'pod')} {echo.signature.what}, and no log that was read shows why.{suspects}"
         fix = echo.signature.fix or "Run it again with NCCL_DEBUG=INFO and TORCH_DISTRIBUTED_DEBUG=DETAIL."
@@ -300,6 +318,6 @@ class _Inquiry:
         return Cause(leader, what, fix, (), rules)
 
 
-def _ran_until(pod: Pod, time: datetime) -> bool:
-    ends = [entry.state.terminated for entry in pod.status.container_statuses]
-    return pod.is_up or any(end and end.finished_at and end.finished_at >= time for end in ends)
+def _up_until(pod: Pod) -> datetime:
+    ends = (end.finished_at for entry in pod.status.container_statuses if (end := entry.state.terminated))
+    return _NEVER if pod.is_up else max(filter(None, ends), default=LONG_AGO)

@@ -33,6 +33,7 @@ API_VERSION, KIND = "trainguard/v1", "Evidence"
 _DROPPED = ("managedFields", "kubectl.kubernetes.io/last-applied-configuration")
 # What ties the objects together. None of these holds a credential.
 _IDENTIFYING = re.compile(r"apiVersion|kind|name|namespace|uid|type|status|reason|phase|podIP|time|.*(Time|stamp|At)")
+_BEARER = re.compile(r"(?<=[Bb]earer )[\w.~+/=-]{8,}")
 _MIN_SECRET_LENGTH = 6
 
 
@@ -52,13 +53,6 @@ class Closing(View, frozen=True):
     unread: dict[str, str] = {}
     # Of the logs that went unread.
     notes: tuple[str, ...] = ()
-
-    def document(self) -> Raw:
-        fields = msgspec.to_builtins(self)
-        # The time comes last, so that a file that is cut short in a log lacks it.
-        logs = fields.pop("logs")
-        time = fields.pop("time")
-        return {"apiVersion": API_VERSION, "kind": KIND, **fields, "logs": logs, "time": time}
 
 
 def pod_document(pod: Pod) -> Raw:
@@ -151,7 +145,7 @@ class Masker:
     def text(self, value: str) -> str:
         for secret in self._known:
             value = value.replace(secret, secrets.MASK)
-        return secrets.masked(text.masked(value))
+        return secrets.masked(text.masked(_BEARER.sub(secrets.MASK, value)))
 
     def value(self, value: Any) -> Any:
         if isinstance(value, list):

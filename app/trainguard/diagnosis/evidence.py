@@ -198,7 +198,8 @@ class Evidence:
     def since(self) -> datetime:
         """When it was created or last resumed. What happened before is no fault of this run."""
         resumed = self.job.condition("Suspended", "False")
-        return max(self.job.created, (resumed and resumed.last_transition_time) or LONG_AGO)
+        created = min(member.created for member in (self.job, *self.pods))
+        return max(created, (resumed and resumed.last_transition_time) or LONG_AGO)
 
     @cached_property
     def ended(self) -> datetime | None:
@@ -274,7 +275,8 @@ class Evidence:
     def pod_at(self, address: str) -> str | None:
         """The name of the pod that has an IP address or a host name, if only one has."""
         host = address.partition(".")[0]
-        found = self._addresses.get(address) or self._addresses.get(host, [])
+        # NCCL looks an address up, and a Service's DNS name for it begins with its numbers.
+        found = next(filter(None, map(self._addresses.get, (address, host, host.replace("-", ".")))), [])
         return found[0] if len(found) == 1 else host if not found and self.slot(host).pod_set else None
 
     @cached_property

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from trainguard.diagnosis.evidence import Evidence
-from trainguard.diagnosis.logs import Match, ending, last_words, match
+from trainguard.diagnosis.logs import Match, ending, is_relayed, last_words, match
 from trainguard.diagnosis.objects import ContainerStatus, Event, Log, Pod, Run, duration, told
 from trainguard.diagnosis.signatures import BLOCKS, DISRUPTIONS, EXITS, LINES, Signature, Tier
 from trainguard.text import quote
@@ -163,9 +163,10 @@ def _crash(pod: Pod, container: ContainerStatus, evidence: Evidence) -> Fault | 
     if was_stopped and evidence.ended and (time > evidence.ended or pod.metadata.deletion_timestamp):
         return None  # the controller's clean-up
     if found is None:
-        signature = _exited(run.exit_code, "Its log shows no known error." if log is not None else "")
-        found = Match(signature, (line, *last_words(text)))
+        fix = "Its log ends with no error that is known here, so read all of it with `kubectl logs`."
+        found = Match(_exited(run.exit_code, fix if log is not None else ""), (line, *last_words(text)))
     fault = _fault(pod.name, found, time, evidence, run)
+    fault = fault._replace(is_relayed=not found.at and evidence.due[0] > 1 and is_relayed(text))
     return fault._replace(unread=ref) if log is None and name != INIT_PYTORCH else fault
 
 
@@ -179,15 +180,8 @@ def _exited(code: int, fix: str) -> Signature:
 def _fault(pod: str, found: Match, time: datetime, evidence: Evidence, run: Run | None = None) -> Fault:
     peer = evidence.pod_at(found.peer) if found.peer else None
     place = (found.at and evidence.pod_at(found.at)) or pod
-    return Fault(
-        place,
-        found.signature,
-        found.lines,
-        time,
-        run.started_at if run else None,
-        peer if peer != pod else None,
-        is_relayed=found.is_relayed and evidence.due[0] > 1,
-    )
+    began = run.started_at if run else None
+    return Fault(place, found.signature, found.lines, time, began, peer if peer != pod else None)
 
 
 def last_errors(pods: Iterable[Pod], evidence: Evidence) -> Iterator[Fault]:
@@ -195,7 +189,7 @@ def last_errors(pods: Iterable[Pod], evidence: Evidence) -> Iterator[Fault]:
     for pod in pods:
         for container in pod.status.container_statuses:
             found = ending(evidence.logs.get(f"{pod.name}/{container.name}", Log()).current or "")
-            if found and found.signature.tier is not Tier.STOPPED:
+            if found and found.signature.id not in ("sigterm", "watchdog-alerted"):
                 yield _fault(pod.name, found, evidence.now, evidence)
 
 

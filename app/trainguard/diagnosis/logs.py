@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from trainguard.diagnosis.signatures import LINES, Signature, Tier
@@ -9,19 +10,27 @@ from trainguard.text import shorten
 
 MAX_LINES = 500
 _MAX_LINE_LENGTH = 600
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
+# Open MPI 5 ends its reports with a zero byte.
+_UNSEEN = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]|\0")
+# mpirun wraps these, at a place that depends on its release.
+_REPORT = re.compile(r"^(mpirun|mpiexec|prterun) (noticed|detected|was unable|has exited) .*(\n(?!---).*){0,8}", re.M)
 # Of torchrun's --tee, mpirun's --tag-output and pdsh. Only an exception that nothing caught has PyTorch's [rank0].
-_PREFIX = re.compile(r"(\[default\d+\]:|\[\d+,\d+\]<std...>: ?|[\w.-]+-\d+(\.[\w.-]+)?: )?(?P<rank>\[rank\d+\]: ?)?")
+_PREFIX = re.compile(r"(\[default\d+\]:|\[\d+,\d+\]<std...>: ?|(?=[\w-]+-\d)[\w.-]++: )?(?P<rank>\[rank\d+\]: ?)?")
 _TRACEBACK = "Traceback (most recent call last)"
-_CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
+# The last is a DataLoader's, before the error of its worker.
+_CHAINED = ("During handling of the above exception", "The above exception was the direct cause", "Original Traceback")
 # What launchers and libraries print while a process goes down, and sshd while it refuses.
 _WINDING_DOWN = re.compile(
-    r"\s|$|\[?[IWEF]\d{4} |frame #|[-=*]{3}|\[\d+\]:$|\[[\w.-]+:\d+\]|\[\d{4}-|wandb: |.*NCCL "
+    r"\s|$|\[?[WEF]\d{4} |frame #|[-=*]{3}|\[\d+\]:$|\[[\w.-]+:\d+\]|wandb: "
+    r"|.*(NCCL |torch[./]distributed|\[launch\.py:|\.cpp:\d+\])"
+    r"|Primary job +terminated|a non-zero exit code\. Per"
     r"|(Connection (closed|reset) by|Disconnected from|Failed \w+ for|Received disconnect) .* port \d"
 )
 _WRAPPER = re.compile(r"ChildFailedError|CalledProcessError|ProcessRaisedException")
-_RELAYED = re.compile(r"(mpirun|mpiexec|prterun) detected that one or more processes|Primary job +terminated normally")
+_RELAYED = re.compile(r"MPI_ABORT was invoked|Primary job +terminated normally")
 _FRAME = re.compile(r'\s+File "(?!.*(?:site|dist)-packages)')
+# An exception may have any class's name, and other ranks' lines, such as "INFO: ", come between a traceback's.
+_CLASS = re.compile(r"(\w+\.[\w.]+|_?[A-Z]+[a-z]\w*)(: |$)")
 _ECHOES_OF_PEERS = (Tier.LOST, Tier.STALLED)
 _EXCEPTION = LINES[-1]
 
@@ -32,8 +41,6 @@ class Match(NamedTuple):
     lines: tuple[str, ...]
     peer: str = ""
     at: str = ""
-    # Whether mpirun only passes on the output of a process that it started.
-    is_relayed: bool = False
 
 
 def match(signatures: tuple[Signature, ...], text: str) -> Match | None:
@@ -43,15 +50,21 @@ def match(signatures: tuple[Signature, ...], text: str) -> Match | None:
 
 def tail(log: str) -> list[str]:
     """The last lines as a terminal would show them: without colours, and only the last state of a progress bar."""
-    lines = _COLOUR.sub("", log).rstrip().split("\n")[-MAX_LINES:]
+    lines = _REPORT.sub(lambda report: " ".join(report[0].split()), _UNSEEN.sub("", log)).rstrip().split("\n")
+    lines = lines[-MAX_LINES:]
     return [shorten(line.rstrip().rpartition("\r")[2], _MAX_LINE_LENGTH) for line in lines]
 
 
 def last_words(log: str) -> list[str]:
-    """The program's own last lines, before its launcher's report."""
+    """The program's own last lines, and any in which torchrun says how it ended."""
     lines = tail(log)
-    end = next((i for i in reversed(range(len(lines))) if "] failed (exitcode: " in lines[i]), len(lines))
-    return [line for line in lines[:end] if not _WINDING_DOWN.match(line)][-3:]
+    end = next((i for i in reversed(range(len(lines))) if "failed (exitcode: " in lines[i]), len(lines))
+    return [line for line in lines[:end] if not _WINDING_DOWN.match(line)][-3:] + lines[end : end + 1]
+
+
+def is_relayed(log: str) -> bool:
+    """Whether mpirun only passes on the end of a process that it started."""
+    return bool(_RELAYED.search(log) or _REPORT.search(log))
 
 
 @lru_cache(256)
@@ -69,8 +82,7 @@ def ending(log: str) -> Match | None:
         ]
     if stopped := [found for found in matches[:1] if found.signature.tier is Tier.STOPPED]:
         return stopped[0]
-    best = min(matches, key=_precedence, default=None)
-    return best._replace(is_relayed=not best.at) if best and _RELAYED.search(log) else best
+    return min(matches, key=_precedence, default=None)
 
 
 def _precedence(found: Match) -> tuple[object, ...]:
@@ -86,30 +98,31 @@ def _not_outlived(lines: list[str]) -> list[Match]:
     # The shape of each ordinary line since the last match. Two of one shape, such as steps, show that it went on.
     shapes: dict[str, str] = {}
     frame: tuple[str, ...] = ()
-    link, in_traceback = "", False
-    for whole in lines:
+    is_chained = in_traceback = is_ignored = False
+    for whole, after in pairwise([*lines, ""]):
         prefix = _PREFIX.match(whole)
         assert prefix
         line = whole[prefix.end() :]
-        if _TRACEBACK in line:
-            frame, in_traceback = (), True
-        elif line.startswith(_CHAINED):
-            link = line
+        if _TRACEBACK in line or line.startswith(_CHAINED):
+            frame, in_traceback, is_chained = (), _TRACEBACK in line, is_chained or line.startswith(_CHAINED)
+        elif line.startswith("Exception ignored "):
+            is_ignored = True  # by Python itself, mostly as it exits
         elif _FRAME.match(line):
             frame = (whole,)
         elif found := _line_match(line, in_traceback):
-            found = found._replace(lines=(*frame, whole))
-            if link and matches and matches[-1].signature is _EXCEPTION:
+            found = found._replace(lines=(*frame, whole, after) if whole.endswith(":") and after else (*frame, whole))
+            if is_chained and matches and matches[-1].signature is _EXCEPTION:
                 # It was caught, and raised again as this one.
                 uncaught = [entry for entry in uncaught if entry is not matches[-1]]
                 matches.pop()
             # What fails while an echo is being handled is an echo too.
-            if not (link and matches and matches[-1].signature.tier >= Tier.STOPPED):
+            if not (is_ignored or (is_chained and matches and matches[-1].signature.tier >= Tier.STOPPED)):
                 if prefix["rank"] and in_traceback:
                     matches = [entry for entry in matches if entry.signature is not _EXCEPTION or entry in uncaught]
                     uncaught.append(found)
                 matches.append(found)
-            frame, link, in_traceback, shapes = (), "", False, {}
+            frame, shapes = (), {}
+            is_chained = in_traceback = is_ignored = False
         elif _WRAPPER.search(line):
             frame, in_traceback = (), False
         elif not (prefix["rank"] or _WINDING_DOWN.match(line)):
@@ -125,8 +138,7 @@ def _line_match(line: str, in_traceback: bool) -> Match | None:
         if found := _compiled(signature.pattern).search(line.lstrip()):
             groups = found.groupdict()
             return Match(signature, (), groups.get("peer") or "", groups.get("at") or "")
-    # An exception may have any name.
-    is_raised = in_traceback and re.match(r"[A-Za-z_][\w.]*(: |$)", line) and not _WRAPPER.search(line)
+    is_raised = in_traceback and _CLASS.match(line) and not _WRAPPER.search(line)
     return Match(_EXCEPTION, ()) if is_raised else None
 
 

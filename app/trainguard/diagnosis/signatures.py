@@ -296,7 +296,7 @@ LINES = (
     Signature(
         "peer-lost",
         Tier.LOST,
-        r"(Connection closed by peer|Read error|Socket closed|Write error) \[(?P<peer>[\w.:]+)\]",
+        r"(Connection closed by peer|Read error|Socket closed|writev) \[(?P<peer>[\w.:]+)\]",
         "lost the connection to another pod",
     ),
     Signature(
@@ -315,8 +315,8 @@ LINES = (
         "connection-lost",
         Tier.LOST,
         r"remote process exited or there was a network error|ncclRemoteError|Connection was likely closed"
-        r"|(DistNetworkError|/gloo/).*(Connection reset by peer|Broken pipe)|RendezvousClosedError"
-        r"|RendezvousConnectionError|errors_impl\.(Unavailable|Aborted)Error|An error occurred in Socket closed"
+        r"|(DistNetworkError|gloo/).*(Connection reset by peer|Broken pipe|Socket unexpectedly closed)"
+        r"|Rendezvous(Closed|Connection)Error|errors_impl\.(Unavailable|Aborted)Error|error occurred in Socket closed"
         r"|JAX distributed service detected fatal errors|Horovod has been shut down|command terminated with exit code",
         "lost the connection to another pod",
     ),
@@ -324,9 +324,11 @@ LINES = (
         "collective-timeout",
         Tier.STALLED,
         r"Watchdog caught collective operation timeout|Timed out waiting \d+ms for (send|recv) operation"
-        r"|watchdog got stuck for|dump signal|failed to pass monitoredBarrier",
+        r"|failed to pass monitoredBarrier",
         "timed out in a collective operation",
     ),
+    # The rank that hangs prints these too, and then runs on for minutes.
+    Signature("watchdog-alerted", Tier.STALLED, r"watchdog got stuck for|dump signal", "stalled in NCCL"),
     Signature(
         "name-unresolved",
         Tier.UNREACHABLE,
@@ -346,10 +348,19 @@ LINES = (
     Signature(
         "network-unusable",
         Tier.UNREACHABLE,
-        r"connectFullMesh failed|no socket interface found|NCCL WARN .*[Cc]onnect to \S+ (failed|returned)",
+        r"connectFullMesh failed|Unable to find address for|no socket interface found"
+        rf"|[Cc]onnect to (?P<peer>{_HOST})<\d+> (failed|returned (?!.*retrying))",
         "could not open a connection to the other ranks",
         "Check NCCL_SOCKET_IFNAME or GLOO_SOCKET_IFNAME, and that no NetworkPolicy or mesh blocks the pods' ports.",
         _ADDRESS,
+    ),
+    Signature(
+        "nccl-system-error",
+        Tier.UNREACHABLE,
+        r"NCCL error.*unhandled system error|^ncclSystemError",
+        "met a system error in NCCL, which most often comes from the network",
+        "Run it again with NCCL_DEBUG=INFO, which names the call that failed.",
+        ("shm-missing",),
     ),
     Signature(
         "rendezvous-timeout",

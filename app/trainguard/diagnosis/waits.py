@@ -67,7 +67,11 @@ def queue_wait(evidence: Evidence) -> str:
 def queue_causes(evidence: Evidence) -> Iterator[Cause]:
     waiting = _queue_condition(evidence, "QuotaReserved", "False")
     findings = foreseen(evidence, Symptom.SUSPENDED)
-    if findings or (waiting and waiting.reason in _NEVER_ADMITTED):
+    is_refused = waiting is not None and waiting.reason in _NEVER_ADMITTED
+    if waiting and not is_refused:
+        # Kueue has found the queue, and it is the authority.
+        findings = [finding for finding in findings if finding not in foreseen(evidence, rules=["queue-missing"])]
+    if findings or is_refused:
         fix = _FOLLOW_RULE if findings else "Correct what Kueue names, or ask the queue's administrator."
         yield Cause(
             None, "Kueue cannot admit the job as things stand.", fix, [str(waiting)] if waiting else [], findings
