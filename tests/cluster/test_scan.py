@@ -29,7 +29,7 @@ def test_every_page_is_read_and_nothing_is_written(populated):
     result = scan(populated.kubeconfig, "-A", "--output", "json")
     report = json.loads(result.stdout)
 
-    assert (result.returncode, result.stderr, report["errors"], len(report["results"])) == (1, "", [], 29)
+    assert (result.returncode, report["notes"], report["errors"], len(report["results"])) == (1, [], [], 29)
     assert {(row["namespace"], row["effect"], row["rule"]): len(row["objects"]) for row in report["summary"]} == {
         ("", "deny", "required-container"): 1,
         ("default", "deny", "runtime-missing"): 1,
@@ -66,8 +66,8 @@ def test_no_cluster_is_a_clear_error(populated):
         (scan(populated.kubeconfig, "--context", "other"), "other"),
         (scan(populated.folder / "absent"), "no such file"),
     ):
-        assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
-        assert cause in result.stderr
+        [error] = [line for line in result.stderr.splitlines() if not line.startswith("note: ")]
+        assert (result.returncode, cause in error) == (2, True)
 
 
 @pytest.mark.parametrize(("name", "status"), [("demo", 0), ("other", 1), ("../trainingruntimes/demo", 1)])

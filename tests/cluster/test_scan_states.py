@@ -7,9 +7,7 @@ import pytest
 from harness.crds import small_crd
 from harness.examples import make
 from harness.processes import trainguard
-from trainguard.cli.scan import concerns
 from trainguard.resources.kinds import Kind
-from trainguard.rules import RULES
 
 GPUS = {"limits": {"nvidia.com/gpu": "4"}}
 MERGE = {"Content-Type": "application/merge-patch+json"}
@@ -155,7 +153,7 @@ def test_each_job_has_its_state_gpus_and_concerns(everything):
         "JAXJob/running": ("Running", 8),
         "JAXJob/clean": ("Succeeded", 12),
         "TFJob/leaky": ("Succeeded", 4, "holds-gpus"),
-        "MPIJob/leaky": ("Failed", 0, "holds-gpus"),
+        "MPIJob/leaky": ("Failed", 0, "failed", "holds-gpus"),
         "JAXJob/fresh": ("Untouched", 0, "untouched"),
         "JAXJob/reborn": ("NoPods", 0, "pods-absent"),
         "JAXJob/paused": ("Suspended", 0),
@@ -168,12 +166,13 @@ def test_each_job_has_its_state_gpus_and_concerns(everything):
         "TrainJob/fetched": ("Incomplete", 8, "pods-absent"),
         "TrainJob/orphan": ("Untouched", None, "untouched"),
         "JobSet/own": ("Succeeded", 0, "holds-gpus"),
-        "TFJob/twins": ("Failed", 0),
+        "TFJob/twins": ("Failed", 0, "failed"),
         "JAXJob/first": ("Running", 8),
         "JAXJob/second": ("NoPods", 8, "pods-absent"),
         "JAXJob/queued": ("Suspended", 0, "pods-absent"),
     }
-    assert (everything.returncode, everything.stderr, json.loads(everything.stdout)["idleGpus"]) == (1, "", 16)
+    assert (everything.returncode, json.loads(everything.stdout)["idleGpus"]) == (1, 16)
+    assert ["is not installed" in line for line in everything.stderr.splitlines()] == [True]
 
 
 def test_a_cause_is_given_where_a_rule_knows_it(everything):
@@ -182,6 +181,7 @@ def test_a_cause_is_given_where_a_rule_knows_it(everything):
         for title, entry in by_title(everything).items()
     }
     assert {title: rules for title, rules in causes.items() if rules} == {
+        "TFJob/twins": ["two-chiefs"],
         "JAXJob/invalid": ["pull-policy-unknown"],
         "JAXJob/huge": ["no-node-fits"],
         "TrainJob/orphan": ["runtime-missing"],
@@ -195,8 +195,19 @@ def test_the_cluster_is_not_held_against_a_finished_job_nor_a_jobs_own_pods_agai
     assert entries["JAXJob/first"]["findings"] == entries["JAXJob/clean"]["findings"] == []
 
 
-def test_every_cause_is_a_rule():
-    assert RULES.keys() >= concerns.KEEP_PODS_PENDING | concerns.KEEP_PODS_ABSENT | concerns.KEEP_JOB_SUSPENDED
+def test_the_json_keeps_the_keys_of_earlier_releases(everything):
+    report, job = json.loads(everything.stdout), by_title(everything)["JAXJob/huge"]
+    for value, keys in (
+        (report, "results summary namespaces idleGpus errors notes"),
+        (job, "namespace kind name allowed patch findings wouldDeny ageSeconds state gpus heldGpus pods concerns"),
+        (job["concerns"][0], "type message causes"),
+        (report["summary"][0], "namespace effect rule objects"),
+        (
+            report["namespaces"][0],
+            "namespace mode objects unfinished gpus idleGpus wouldDeny wouldDenyUnfinished rules",
+        ),
+    ):
+        assert value.keys() >= set(keys.split())
 
 
 def test_the_text(busy):
@@ -206,9 +217,8 @@ def test_the_text(busy):
     assert (state, age[-1] in "sm", rest) == ("Running", True, ["8", "2/2", "ok"])
     assert "still hold GPUs, 16 in all" in text
     assert "vision JAXJob/huge: 2 pods Pending (Unschedulable: 0/1 nodes fit)\n    likely cause: spec." in text
-    # Every job would get the annotation, but only these would behave differently.
-    changed = [line.split(maxsplit=4)[4] for line in text.splitlines() if "change  default-termination-policy" in line]
-    assert changed == ["TFJob/twins", "TFJob/leaky, MPIJob/leaky"]
+    # Every job would get the annotation, but none would behave differently.
+    assert "default-termination-policy" not in text
 
 
 def test_the_summary_says_what_enforce_would_deny_in_any_mode(busy):
@@ -246,7 +256,7 @@ def test_rights_to_kubeflows_kinds_alone_cost_only_notes(busy):
     assert result.stderr.count("pods could not be listed") == 1
     entries = by_title(result)
     assert [entries[f"JAXJob/{name}"]["state"] for name in ("half", "fresh")] == ["Running", "Untouched"]
-    assert {concern["type"] for entry in entries.values() for concern in entry["concerns"]} == {"untouched"}
+    assert {concern["type"] for entry in entries.values() for concern in entry["concerns"]} == {"untouched", "failed"}
 
 
 def test_a_namespaces_labels_are_read_for_config_and_check(busy):
