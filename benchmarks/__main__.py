@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import api_server, commands, growth, kueue, launches, load, nodes, peaks, sizes, stress
+from benchmarks import api_server, commands, growth, kueue, launches, load, nodes, peaks, sizes, stress, why
 
 SECTIONS = {
     "routes": load.routes,
@@ -19,6 +19,7 @@ SECTIONS = {
     "launches": launches.launch_rules,
     "limits": sizes.limits,
     "check": commands.check,
+    "why": why.why,
 }
 
 chosen = sys.argv[1:] or list(SECTIONS)

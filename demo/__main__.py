@@ -8,11 +8,13 @@ import sys
 
 import click
 
-from demo.sandbox import DESCRIPTION, sandbox
+from demo.sandbox import DESCRIPTION, TEAM, sandbox
 from harness.apiserver import TOOLS
 from harness.deploying import shell, shell_variables
+from harness.evidence import documents_of
 from harness.paths import ROOT, find_tool
 from harness.processes import wait_for
+from harness.staging import Stage
 
 EXAMPLES = [
     "demo/runtime",
@@ -29,6 +31,7 @@ _AUDIT = """kubectl -n trainguard-system patch configmap trainguard -p '{"data":
 NEXT = {
     "kubectl get tfjob mnist -o yaml": "what was stored, without its Chief",
     "kubectl apply --dry-run=server -f examples/termination-policy.yaml": "or a job of your own",
+    "kubectl logs bert-master-0": "an echo of the fault that `why` found",
     "trainguard scan": "the stored jobs, and what the rules say of them",
     "trainguard plan examples/demo/runtime.yaml examples/demo/sound.yaml": "the pods and processes of a job",
     "trainguard check examples/demo --kubeconfig $KUBECONFIG -n team --rehearse": "the same verdicts, on files",
@@ -49,9 +52,9 @@ def main():
     for number in _SIGNALS:
         signal.signal(number, _leave)
     click.echo("Starting a real Kubernetes API server on loopback...")
-    with sandbox() as (installation, replica):
+    with sandbox() as (installation, replica), Stage(installation.cluster) as stage:
         click.echo(DESCRIPTION)
-        _tour(installation.cluster)
+        _tour(installation.cluster, stage)
         _suggest(installation.cluster, replica)
         if sys.stdin.isatty() and sys.stdout.isatty():
             click.secho("\nPress Enter or Ctrl-C to stop the cluster and remove its files.", bold=True)
@@ -63,12 +66,17 @@ def main():
         _ignore_signals()
 
 
-def _tour(cluster):
+def _tour(cluster, stage):
     for name in EXAMPLES:
         path = f"examples/{name}.yaml"
         _show(cluster, (ROOT / path).read_text().partition("\n")[0], f"kubectl apply -f {path}")
     wait_for(lambda: "too-large" in shell(cluster, EVENTS).stdout)
     _show(cluster, "# Warnings are Events too, for those who submit from an SDK or a pipeline.", EVENTS)
+    stage.load(documents_of(ROOT / "examples" / "evidence" / "crash.yaml"), TEAM)
+    _show(
+        cluster, "# A job has failed, and every pod shows an error. These pods and logs are staged.", "kubectl get pods"
+    )
+    _show(cluster, "# Where did it begin?", "kubectl trainguard why bert")
 
 
 def _show(cluster, comment, command):

@@ -50,6 +50,7 @@ def test_the_demo_on_a_terminal(kubernetes_tools, tmp_path):
                 "over-quota": ["quota-exceeded"],
                 "too-large": ["no-node-fits"],
             }
+            assert "Cause: bert-worker-1 ran out of GPU memory." in tour.partition("$ kubectl trainguard why bert")[2]
             shown = [f"$ {command}\n{output}" for command, output in transcripts() if command.startswith("kubectl")]
             assert shown
             assert [transcript for transcript in shown if transcript not in tour] == []
@@ -72,7 +73,7 @@ def test_the_demo_on_a_terminal(kubernetes_tools, tmp_path):
 
 
 def test_the_demo_says_what_to_install(tmp_path):
-    for folder in ("demo", "tests"):
+    for folder in ("demo", "harness", "tests"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     result = run(sys.executable, "-m", "demo", cwd=tmp_path, PATH="", KUBEBUILDER_ASSETS="")
     assert result.returncode == 1
