@@ -1,6 +1,6 @@
 """The rules' verdict on a submission, and the queries that it takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,7 +18,7 @@ from trainguard.resources.kinds import JOBSET
 from trainguard.resources.references import NO_CLUSTER, Unread
 from trainguard.resources.submissions import Referenced, Submission, Unreadable, WrittenObject, read_referenced
 from trainguard.resources.trainjobs import TrainJob
-from trainguard.rules.registry import DENY, IGNORE, rules_for
+from trainguard.rules.registry import DENY, IGNORE, rules_by_queries
 from trainguard.rules.shape import WRONG_TYPE
 from trainguard.workloads import resolve
 from trainguard.workloads.trainjobs import ResolvedTrainJob
@@ -62,7 +62,12 @@ def _under_each(
     for policy in policies:
         referenced = yield from reading_referenced(submission, policy, results)
         subjects = _subjects(submission, policy, referenced, written, results)
-        verdict = (yield from _with_cluster(subjects, results)) if has_cluster else judge(subjects, has_cluster)
+        if has_cluster:
+            verdict = yield from _with_cluster(subjects, results)
+            # What is derived may refer to its context, and would keep the whole review for the collector.
+            _forget(subjects)
+        else:
+            verdict = judge(subjects, has_cluster)
         verdict.policy = policy
         verdicts.append(softened(verdict) if policy.audit else verdict)
     return verdicts
@@ -118,11 +123,11 @@ def _subjects(
 
 def _with_cluster(subjects: Sequence[Subject], results: Results) -> Steps[Verdict]:
     # A result may raise more queries.
-    while (yield from results.ask(_queries(subjects, lambda _: True))):
+    while (yield from results.ask(_queries(subjects))):
         _forget(subjects)
     verdict = judge(subjects, has_cluster=True)
     denying = {finding.rule for finding in verdict.denials}
-    watched = {name: _watched(_queries(subjects, name.__eq__), results) for name in denying}
+    watched = {name: _watched(_queries(subjects, name), results) for name in denying}
     if not (afresh := {query: replace(query, afresh=True) for queries in watched.values() for query in queries}):
         return verdict
     # A watch may lag, so what a denial rests on is read again.
@@ -133,12 +138,14 @@ def _with_cluster(subjects: Sequence[Subject], results: Results) -> Steps[Verdic
     return judge(subjects, True, [name for name, queries in watched.items() if not confirmed.keys() >= set(queries)])
 
 
-def _queries(subjects: Sequence[Subject], is_wanted: Callable[[str], bool]) -> list[Query[Any]]:
+def _queries(subjects: Sequence[Subject], rule_id: str | None = None) -> list[Query[Any]]:
+    """Those of one rule, or of all that are on."""
     queries: list[Query[Any]] = []
     for target, context in subjects:
-        rules = (rule for rule in rules_for(target) if rule.queries and is_wanted(rule.id))
-        for ask in dict.fromkeys(r.queries for r in rules if context.policy.severity(r.id, r.severity) is not IGNORE):
-            if ask and not (target is JOBSET and context.resource.belongs_to_trainjob):
+        if target is JOBSET and context.resource.belongs_to_trainjob:
+            continue
+        for ask, rules in rules_by_queries(target).items():
+            if any(rule_id in (None, r.id) and context.policy.severity(r.id, r.severity) is not IGNORE for r in rules):
                 with suppress(Exception):  # the rule meets the same bug, which is then reported
                     queries += ask(context)
     return queries

@@ -107,6 +107,7 @@ def rule(
         )
         rules_for.cache_clear()
         rules_by_node.cache_clear()
+        rules_by_queries.cache_clear()
         return check
 
     return register
@@ -123,4 +124,13 @@ def rules_by_node(kind: Target, has_cluster: bool) -> dict[type | None, list[Rul
     for entry in rules_for(kind):
         if has_cluster or not entry.queries:
             groups.setdefault(entry.node, []).append(entry)
+    return groups
+
+
+@cache
+def rules_by_queries(kind: Target) -> dict[Queries, list[Rule]]:
+    groups: dict[Queries, list[Rule]] = {}
+    for entry in rules_for(kind):
+        if entry.queries:
+            groups.setdefault(entry.queries, []).append(entry)
     return groups

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 import msgspec
 from msgspec.structs import replace
@@ -104,7 +105,7 @@ class ResolvedTrainJob(Runtime):
         bare = TrainJobSpec(spec.runtime_ref, spec.trainer and Trainer(), suspend=spec.suspend)
         return ResolvedTrainJob(TrainJob(TrainJobView(self.metadata, bare), ""), self.runtime)
 
-    @property
+    @cached_property
     def processes_per_node(self) -> int | str:
         """What torchrun is told. Without spec.trainer it is told nothing, and starts one process."""
         if self.job.spec.trainer is None:
@@ -118,7 +119,7 @@ class ResolvedTrainJob(Runtime):
         node = self.trainer_container
         return self.trainer.resources_per_node or (node.resources if node else NO_RESOURCES)
 
-    @property
+    @cached_property
     def gpus_per_node(self) -> int:
         return self.resources_per_node.gpus or 0
 
