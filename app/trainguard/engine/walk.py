@@ -10,8 +10,10 @@ from trainguard.kube.pods import Container, Volume
 from trainguard.launchers.base import Launcher
 from trainguard.launchers.processes import Process
 from trainguard.policy import NO_LIMITS, Limits
+from trainguard.queries.dry_run import Rehearsal
 from trainguard.resources.replicas import Replicated
 from trainguard.rules.registry import Rule, Target, Update, rules_by_node
+from trainguard.rules.scheduling.queues import QueueReview
 from trainguard.workloads.base import PodSet, Workload
 
 # A rule stops here, so that an object with very many faults costs little more than a sound one.
@@ -44,6 +46,10 @@ def _nodes(node: type | None, context: Context[Any], pod_sets: Sequence[PodSet])
         return [(process,) for process in context.processes.notable]
     if node is Launcher:
         return [(process, launcher) for process in context.processes.notable if (launcher := process.command.launcher)]
+    if node is Rehearsal:
+        return [(pods, answer) for pods, answer in context.rehearsals.items() if answer.refusals or answer.warnings]
+    if node is QueueReview:
+        return [(review,)] if (review := context.derived(QueueReview)).problems else []
     raise TypeError(f"{node} is no kind of node")
 
 

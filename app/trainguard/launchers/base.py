@@ -166,10 +166,12 @@ class RendezvousSettings(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
+        if not (self.host[:1].isdigit() or ":" in self.host):
+            return self.host.lower() == "localhost"
         try:
             address = ip_address(self.host)
         except ValueError:
-            return self.host.lower() == "localhost"
+            return False
         return address.is_loopback or address.is_unspecified
 
     @property

@@ -23,7 +23,7 @@ def is_known(text: str) -> bool:
 def integer(text: str) -> int | None:
     """The number as the launchers' `int()` reads it."""
     try:
-        return int(text) if len(text) < 20 else None
+        return int(text) if 0 < len(text) < 20 and not text.isalpha() else None
     except ValueError:
         return None
 

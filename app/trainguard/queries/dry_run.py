@@ -56,6 +56,9 @@ class Rehearsal(NamedTuple):
     refusals: tuple[Refusal, ...] = ()
     warnings: tuple[StatusCause, ...] = ()
 
+    def refusals_by(self, by: RejectedBy) -> list[Refusal]:
+        return [refusal for refusal in self.refusals if refusal.by is by]
+
     @property
     def was_validated(self) -> bool:
         """Whether Pod validation saw the pod, with all that webhooks and LimitRanges add."""

@@ -1,8 +1,10 @@
 """Which Nodes the scheduler would give a pod, were they empty. A pod is judged once for each distinct value."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
+from itertools import accumulate
 from operator import or_
 from typing import NamedTuple, TypeVar
 
@@ -26,6 +28,8 @@ class NodeIndex:
         self.everything: NodeSet = (1 << len(nodes)) - 1
         self._by_label: dict[str, Mapping[str, NodeSet]] = {}
         self._by_amount: dict[str, Mapping[int, NodeSet]] = {}
+        # By resource, its amounts in rising order, and the Nodes that have each or more.
+        self._at_least: dict[str, tuple[list[int], list[NodeSet]]] = {}
 
     @cached_property
     def label_keys(self) -> frozenset[str]:
@@ -56,7 +60,15 @@ class NodeIndex:
         return self._by_amount.get(resource, {0: self.everything})
 
     def with_at_least(self, resource: str, wanted: int) -> NodeSet:
-        return union(nodes for value, nodes in self.by_amount(resource).items() if value >= wanted)
+        if resource not in self.resources:
+            return self.everything if wanted <= 0 else 0
+        if resource not in self._at_least:
+            by_amount = self.by_amount(resource)
+            amounts = sorted(by_amount)
+            unions = list(accumulate((by_amount[value] for value in reversed(amounts)), or_, initial=0))
+            self._at_least[resource] = amounts, unions[::-1]
+        amounts, unions = self._at_least[resource]
+        return unions[bisect_left(amounts, wanted)]
 
     def named(self, names: Iterable[str]) -> NodeSet:
         return union(1 << self._positions[name] for name in names if name in self._positions)

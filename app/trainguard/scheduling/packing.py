@@ -74,8 +74,12 @@ def _size_of(members: Sequence[Member]) -> int:
 def _too_little(confined: Sequence[Member], nodes: NodeSet, index: NodeIndex) -> Iterator[TooLittle]:
     for resource in dict.fromkeys(name for member in confined for name in member.placement.requests):
         costs = {member.pods: member.placement.requests.get(resource, 0) * member.size for member in confined}
-        available = sum(value * (those & nodes).bit_count() for value, those in index.by_amount(resource).items())
-        if (needed := sum(costs.values())) > available:
+        needed, available = sum(costs.values()), 0
+        for value, those in index.by_amount(resource).items():
+            available += value * (those & nodes).bit_count()
+            if available >= needed:
+                break
+        else:
             yield TooLittle(max(costs, key=costs.__getitem__), resource, needed, available)
 
 

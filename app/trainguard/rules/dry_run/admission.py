@@ -8,18 +8,17 @@ from trainguard.context import Context
 from trainguard.edits import FieldPath
 from trainguard.findings import Problem
 from trainguard.kube.views import field_at
-from trainguard.queries.dry_run import RejectedBy
+from trainguard.queries.dry_run import Rehearsal, RejectedBy
 from trainguard.rules.dry_run.refusals import (
     CONTAINER_LISTS,
     place_in,
     problem_of,
-    refusals_by,
     rehearsal_rule,
     relayed,
 )
 from trainguard.rules.registry import DENY, WARN
 from trainguard.text import listing, quote
-from trainguard.workloads.base import PodSet, Workload
+from trainguard.workloads.base import PodSet
 from trainguard.workloads.training_operator import KUBECTL_DELIVERY
 
 # `name (detail), name (detail)`
@@ -47,7 +46,7 @@ def violations(text: str) -> list[Violation]:
 
 
 @rehearsal_rule("pod-security", DENY)
-def pod_security(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def pod_security(pods: PodSet, rehearsal: Rehearsal) -> Iterator[Problem]:
     """In a rehearsal, a pod breaks the Pod Security level that its namespace enforces.
 
     The job sits with no pods. Containers that a controller or webhook adds count too; `init-pytorch` only warns,
@@ -55,7 +54,7 @@ def pod_security(workload: Workload, context: Context[Any]) -> Iterator[Problem]
 
     Fix: Change the setting that the message names, or use a namespace whose level allows it.
     """
-    for pods, refusal in refusals_by(RejectedBy.POD_SECURITY, context):
+    for refusal in rehearsal.refusals_by(RejectedBy.POD_SECURITY):
         level = f"Pod Security {quote(refusal.name)}"
         if refusal.is_inferred:
             yield problem_of(pods, refusal, pods.spec_at(), f"{level} refuses the pod", "change the pod")
@@ -108,7 +107,7 @@ def _first_named(pods: PodSet, fields: tuple[str, ...], names: list[str]) -> Fie
 
 
 @rehearsal_rule("pod-policy", WARN)
-def pod_policy(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def pod_policy(pods: PodSet, rehearsal: Rehearsal, context: Context[Any]) -> Iterator[Problem]:
     """In a rehearsal, a ValidatingAdmissionPolicy refuses a pod.
 
     The job sits with no pods, unless the policy goes by who creates them. If none of yours does, raise this rule to
@@ -116,11 +115,11 @@ def pod_policy(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
 
     Fix: Do as the policy's message says.
     """
-    return _refused_by(RejectedBy.POLICY, "policy", context)
+    return _refused_by(RejectedBy.POLICY, "policy", pods, rehearsal, context)
 
 
 @rehearsal_rule("pod-webhook", WARN)
-def pod_webhook(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def pod_webhook(pods: PodSet, rehearsal: Rehearsal, context: Context[Any]) -> Iterator[Problem]:
     """In a rehearsal, another admission webhook refuses a pod: Kyverno or Gatekeeper, say.
 
     The job sits with no pods, unless the webhook goes by who creates them. If none of yours does, raise this rule to
@@ -128,11 +127,13 @@ def pod_webhook(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
 
     Fix: Do as the webhook's message says.
     """
-    return _refused_by(RejectedBy.WEBHOOK, "webhook", context)
+    return _refused_by(RejectedBy.WEBHOOK, "webhook", pods, rehearsal, context)
 
 
-def _refused_by(by: RejectedBy, noun: str, context: Context[Any]) -> Iterator[Problem]:
-    for pods, refusal in refusals_by(by, context):
+def _refused_by(
+    by: RejectedBy, noun: str, pods: PodSet, rehearsal: Rehearsal, context: Context[Any]
+) -> Iterator[Problem]:
+    for refusal in rehearsal.refusals_by(by):
         is_queued, text = context.workload.is_queued, relayed(refusal.text)
         if not (is_queued and _ADDED_BY_A_QUEUE.search(text)):
             who = f"{noun} {quote(relayed(refusal.name))} refuses the pod"
@@ -141,7 +142,7 @@ def _refused_by(by: RejectedBy, noun: str, context: Context[Any]) -> Iterator[Pr
 
 
 @rehearsal_rule("pod-refused", WARN)
-def pod_refused(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def pod_refused(pods: PodSet, rehearsal: Rehearsal, context: Context[Any]) -> Iterator[Problem]:
     """In a rehearsal, a pod is refused by something that Trainguard does not know.
 
     The controller may be allowed what the rehearsal is not, as under OpenShift's security context constraints, so
@@ -149,34 +150,34 @@ def pod_refused(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
 
     Fix: Do as the message says, or ask your platform team.
     """
-    for pods, refusal in refusals_by(RejectedBy.UNKNOWN, context):
+    for refusal in rehearsal.refusals_by(RejectedBy.UNKNOWN):
         fault = "a dry run of the pod was refused"
         message = f"{fault}: {relayed(_URL.sub('<address>', refusal.text))}; ask your platform team"
         yield Problem(pods.template_at(), message, only_warns=True, redacted=fault)
 
 
 @rehearsal_rule("service-account-missing", WARN, is_fallback=True)
-def service_account_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def service_account_missing(pods: PodSet, rehearsal: Rehearsal) -> Iterator[Problem]:
     """In a rehearsal, a pod names a ServiceAccount that its namespace does not have.
 
     The job has no pods until the account exists. An MPIJob v1 launcher's is made by its controller.
 
     Fix: Create the ServiceAccount, or correct its name.
     """
-    for pods, refusal in refusals_by(RejectedBy.SERVICE_ACCOUNT, context):
+    for refusal in rehearsal.refusals_by(RejectedBy.SERVICE_ACCOUNT):
         field = "serviceAccountName" if pods.pod.service_account_name else "serviceAccount"
         yield Problem(pods.spec_at(field), _missing("ServiceAccount", refusal.name))
 
 
 @rehearsal_rule("priority-class-unusable", WARN)
-def priority_class_unusable(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def priority_class_unusable(pods: PodSet, rehearsal: Rehearsal) -> Iterator[Problem]:
     """In a rehearsal, a pod names a PriorityClass that does not exist, or sets a priority other than its class's.
 
     The job has no pods until the class exists and agrees.
 
     Fix: Name one that `kubectl get priorityclasses` lists, and remove `priority` and `preemptionPolicy`.
     """
-    for pods, refusal in refusals_by(RejectedBy.PRIORITY_CLASS, context):
+    for refusal in rehearsal.refusals_by(RejectedBy.PRIORITY_CLASS):
         if refusal.name:
             yield Problem(pods.spec_at("priorityClassName"), _missing("PriorityClass", refusal.name))
         else:
@@ -186,14 +187,14 @@ def priority_class_unusable(workload: Workload, context: Context[Any]) -> Iterat
 
 
 @rehearsal_rule("runtime-class-unusable", WARN)
-def runtime_class_unusable(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def runtime_class_unusable(pods: PodSet, rehearsal: Rehearsal) -> Iterator[Problem]:
     """In a rehearsal, a pod names a RuntimeClass that does not exist, or contradicts its class.
 
     The job has no pods until the class exists and agrees.
 
     Fix: Name one that `kubectl get runtimeclasses` lists, and leave its `overhead` and node selector to it.
     """
-    for pods, refusal in refusals_by(RejectedBy.RUNTIME_CLASS, context):
+    for refusal in rehearsal.refusals_by(RejectedBy.RUNTIME_CLASS):
         if refusal.name:
             yield Problem(pods.spec_at("runtimeClassName"), _missing("RuntimeClass", refusal.name))
         elif refusal.text.startswith("conflict: "):

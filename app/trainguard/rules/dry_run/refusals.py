@@ -1,17 +1,17 @@
 """From a rehearsed pod back to the job: its refusals, and the fields that the API server means."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from trainguard.context import Context
 from trainguard.edits import FieldPath
 from trainguard.findings import Location, Problem, Severity
 from trainguard.kube.views import field_at
-from trainguard.queries.dry_run import DryRun, Refusal, RejectedBy, StatusCause
+from trainguard.queries.dry_run import DryRun, Refusal, Rehearsal, StatusCause
 from trainguard.rules.registry import POD_MAKERS, Check, Symptom, rule
 from trainguard.text import printable, shorten
-from trainguard.workloads.base import PodSet, Workload, Writer
+from trainguard.workloads.base import PodSet, Writer
 from trainguard.workloads.training_operator import INIT_PYTORCH
 
 CONTAINER_LISTS = ("containers", "initContainers")
@@ -30,13 +30,8 @@ def rehearsal_rule(
     rule_id: str, severity: Severity, is_fallback: bool = False, symptom: Symptom = Symptom.PODS_ABSENT
 ) -> Callable[[Check], Check]:
     return rule(
-        rule_id, severity, *POD_MAKERS, node=Workload, queries=_queries, is_fallback=is_fallback, symptom=symptom
+        rule_id, severity, *POD_MAKERS, node=Rehearsal, queries=_queries, is_fallback=is_fallback, symptom=symptom
     )
-
-
-def refusals_by(by: RejectedBy, context: Context[Any]) -> Iterator[tuple[PodSet, Refusal]]:
-    for pods, rehearsal in context.rehearsals.items():
-        yield from ((pods, refusal) for refusal in rehearsal.refusals if refusal.by is by)
 
 
 def relayed(text: str) -> str:

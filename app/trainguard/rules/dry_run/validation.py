@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from trainguard.context import Context
 from trainguard.findings import Problem, field_name
 from trainguard.kube.views import field_at
-from trainguard.queries.dry_run import Refusal, RejectedBy, StatusCause
+from trainguard.queries.dry_run import Refusal, Rehearsal, RejectedBy, StatusCause
 from trainguard.rules.dry_run.admission import violations
 from trainguard.rules.dry_run.refusals import (
     bad_value,
@@ -15,14 +13,13 @@ from trainguard.rules.dry_run.refusals import (
     in_field,
     place_in,
     problem_of,
-    refusals_by,
     rehearsal_rule,
     relayed,
     written_path,
 )
 from trainguard.rules.registry import DENY, WARN, Symptom
 from trainguard.text import quote
-from trainguard.workloads.base import PodSet, Workload
+from trainguard.workloads.base import PodSet
 
 _REFUSED = "the API server refuses the pod"
 _WARNS = "the API server warns about the pod"
@@ -33,7 +30,7 @@ _NOISE = re.compile(r" \(e\.g\. .*regex used for validation is '.*'\)|^Invalid v
 
 
 @rehearsal_rule("pod-invalid", DENY, is_fallback=True)
-def pod_invalid(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def pod_invalid(pods: PodSet, rehearsal: Rehearsal) -> Iterator[Problem]:
     """In a rehearsal, the API server finds a pod invalid.
 
     The controller's create fails in the same way, and the job sits with no pods. It only warns if the fault is in
@@ -41,10 +38,10 @@ def pod_invalid(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
 
     Fix: Correct the field that the message names.
     """
-    for pods, refusal in refusals_by(RejectedBy.DECODING, context):
+    for refusal in rehearsal.refusals_by(RejectedBy.DECODING):
         fault = f"the API server cannot read the pod: {relayed(refusal.text)}"
         yield problem_of(pods, refusal, pods.template_at(), fault, "correct that value", _REFUSED)._replace(extent=())
-    for pods, refusal in refusals_by(RejectedBy.VALIDATION, context):
+    for refusal in rehearsal.refusals_by(RejectedBy.VALIDATION):
         problems = (_invalid_field(pods, refusal, cause) for cause in refusal.causes)
         # A limit is copied to its request, and then both are refused.
         yield from dict.fromkeys(filter(None, problems))
@@ -78,7 +75,7 @@ def _follows_from_another(cause: StatusCause, pods: PodSet) -> bool:
 
 
 @rehearsal_rule("pod-warning", WARN, is_fallback=True, symptom=Symptom.NONE)
-def pod_warning(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def pod_warning(pods: PodSet, rehearsal: Rehearsal) -> Iterator[Problem]:
     """In a rehearsal, the API server warns about a pod.
 
     It may be its own warning, as for `memory: 100m` or a deprecated label, or one from Pod Security, a policy or a
@@ -86,12 +83,11 @@ def pod_warning(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
 
     Fix: Do as the warning says.
     """
-    for pods, rehearsal in context.rehearsals.items():
-        for path, text, is_injected in rehearsal.warnings:
-            if not is_injected and field_at(pods.template, path) is not None:
-                problem = Problem(place_in(pods, path), _warning_text(text), only_warns=True, redacted=_WARNS)
-                # One that names no field is told by no other rule.
-                yield in_field(problem, pods) if path else problem._replace(extent=pods.template_at("").path)
+    for path, text, is_injected in rehearsal.warnings:
+        if not is_injected and field_at(pods.template, path) is not None:
+            problem = Problem(place_in(pods, path), _warning_text(text), only_warns=True, redacted=_WARNS)
+            # One that names no field is told by no other rule.
+            yield in_field(problem, pods) if path else problem._replace(extent=pods.template_at("").path)
 
 
 def _warning_text(text: str) -> str:

@@ -10,7 +10,6 @@ from trainguard.resources.kinds import JOBSET
 from trainguard.rules.registry import WARN, Check, Symptom, rule
 from trainguard.rules.scheduling.queues import QueueReview
 from trainguard.scheduling.kueue import JOB_KINDS
-from trainguard.workloads.base import Workload
 from trainguard.workloads.trainjobs import ResolvedTrainJob
 
 
@@ -21,27 +20,23 @@ def _queries(context: Context[Any]) -> list[Query[Any]]:
 def _queue_rule(rule_id: str, *supersedes: str) -> Callable[[Check], Check]:
     targets = (*JOB_KINDS, JOBSET, ResolvedTrainJob)
     return rule(
-        rule_id, WARN, *targets, node=Workload, queries=_queries, supersedes=supersedes, symptom=Symptom.SUSPENDED
+        rule_id, WARN, *targets, node=QueueReview, queries=_queries, supersedes=supersedes, symptom=Symptom.SUSPENDED
     )
 
 
-def _found(rule_id: str, context: Context[Any]) -> Iterator[Problem]:
-    return iter([problem for found, problem in context.derived(QueueReview).problems if found == rule_id])
-
-
 @_queue_rule("queue-missing")
-def queue_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_missing(review: QueueReview) -> Iterator[Problem]:
     """The job names a Kueue LocalQueue that the namespace lacks.
 
     Kueue keeps the job suspended, and says why only on its Workload. Where Kueue is not installed, this is quiet.
 
     Fix: Name one of the namespace's queues, which `kubectl get localqueues` lists.
     """
-    return _found("queue-missing", context)
+    return review.found("queue-missing")
 
 
 @_queue_rule("queue-inactive")
-def queue_inactive(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_inactive(review: QueueReview) -> Iterator[Problem]:
     """The job's LocalQueue or ClusterQueue admits nothing.
 
     It is on hold, or the ClusterQueue does not exist, lacks a flavor, topology or active admission check, or is in a
@@ -49,33 +44,33 @@ def queue_inactive(workload: Workload, context: Context[Any]) -> Iterator[Proble
 
     Fix: Use another queue, or have this one mended.
     """
-    return _found("queue-inactive", context)
+    return review.found("queue-inactive")
 
 
 @_queue_rule("queue-refuses-namespace")
-def queue_refuses_namespace(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_refuses_namespace(review: QueueReview) -> Iterator[Problem]:
     """The ClusterQueue's `namespaceSelector` leaves out the job's namespace.
 
     The job stays suspended. A ClusterQueue with no selector takes no namespace, and one with `{}` takes all.
 
     Fix: Use another queue, or have the selector changed.
     """
-    return _found("queue-refuses-namespace", context)
+    return review.found("queue-refuses-namespace")
 
 
 @_queue_rule("queue-label-misplaced")
-def queue_label_misplaced(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_label_misplaced(review: QueueReview) -> Iterator[Problem]:
     """A suspended job names its queue in an annotation or a pod template.
 
     Kueue reads only the job's own labels, so it makes no Workload and nothing resumes the job.
 
     Fix: Put `kueue.x-k8s.io/queue-name` in the job's `metadata.labels`.
     """
-    return _found("queue-label-misplaced", context)
+    return review.found("queue-label-misplaced")
 
 
 @_queue_rule("queue-no-workload", "kueue-pod-sets")
-def queue_no_workload(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_no_workload(review: QueueReview) -> Iterator[Problem]:
     """Kueue cannot make a Workload of the job's roles or steps.
 
     It knows a role only in its usual letter case, and takes at most 18 pod sets. The job stays suspended, with no
@@ -83,11 +78,11 @@ def queue_no_workload(workload: Workload, context: Context[Any]) -> Iterator[Pro
 
     Fix: Write `Worker` and not `worker`. Merge replicatedJobs that share a template.
     """
-    return _found("queue-no-workload", context)
+    return review.found("queue-no-workload")
 
 
 @_queue_rule("queue-priority-missing", "priority-class-unusable")
-def queue_priority_missing(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_priority_missing(review: QueueReview) -> Iterator[Problem]:
     """A queued job's priority class does not exist.
 
     The label `kueue.x-k8s.io/priority-class` names a WorkloadPriorityClass. Without it, the scheduling policy's
@@ -96,11 +91,11 @@ def queue_priority_missing(workload: Workload, context: Context[Any]) -> Iterato
 
     Fix: Name a class of the right kind.
     """
-    return _found("queue-priority-missing", context)
+    return review.found("queue-priority-missing")
 
 
 @_queue_rule("queue-too-small")
-def queue_too_small(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_too_small(review: QueueReview) -> Iterator[Problem]:
     """The job asks for more than its ClusterQueue can ever have, with all that it may borrow.
 
     Kueue reserves every role or step at once, and all of an elastic job's `replicas`. Each role takes one flavor.
@@ -108,22 +103,22 @@ def queue_too_small(workload: Workload, context: Context[Any]) -> Iterator[Probl
 
     Fix: Ask for fewer or smaller pods, or use a larger queue.
     """
-    return _found("queue-too-small", context)
+    return review.found("queue-too-small")
 
 
 @_queue_rule("queue-no-flavor")
-def queue_no_flavor(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_no_flavor(review: QueueReview) -> Iterator[Problem]:
     """No flavor of the ClusterQueue suits a role's selector, affinity, tolerations or topology request.
 
     The job stays suspended.
 
     Fix: Select what a flavor offers, tolerate its taint, or change the topology annotation.
     """
-    return _found("queue-no-flavor", context)
+    return review.found("queue-no-flavor")
 
 
 @_queue_rule("queue-resource-uncovered")
-def queue_resource_uncovered(workload: Workload, context: Context[Any]) -> Iterator[Problem]:
+def queue_resource_uncovered(review: QueueReview) -> Iterator[Problem]:
     """A pod asks for a resource that its ClusterQueue does not cover.
 
     A LimitRange's default and a RuntimeClass's overhead count too. The job stays suspended, unless Kueue's own config
@@ -131,4 +126,4 @@ def queue_resource_uncovered(workload: Workload, context: Context[Any]) -> Itera
 
     Fix: Drop the request, or have the queue cover it.
     """
-    return _found("queue-resource-uncovered", context)
+    return review.found("queue-resource-uncovered")

@@ -58,6 +58,9 @@ class QueueReview:
         elif name is None and context.resource.is_suspended:
             self._find_misplaced_label()
 
+    def found(self, rule_id: str) -> Iterator[Problem]:
+        return (problem for rule, problem in self.problems if rule == rule_id)
+
     def _get(self, kind: Readable[T], name: str) -> T | NotFound | None:
         query: Get[T] = Get(kind, self._context.namespace if kind.namespaced else "", name)
         self.queries.append(query)
