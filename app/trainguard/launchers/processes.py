@@ -146,8 +146,12 @@ class Processes:
         return self.of(pods, pods.main or _NO_CONTAINER)
 
     def _notable(self) -> Iterator[Process]:
+        dull = None
         for pods in self.workload.pod_sets:
-            for container in filter(is_notable, pods.containers if pods.gets_pods and pods.count > 0 else ()):
+            for container in pods.containers if pods.gets_pods and pods.count > 0 else ():
+                if container is dull or not is_notable(container):
+                    dull = container
+                    continue
                 # Rules go over these words and values, and over each variable in them.
                 texts = [*container.command, *container.args, *(entry.value for entry in container.env)]
                 text = "".join(texts)

@@ -23,7 +23,8 @@ _GANG_SCHEDULERS = ("volcano", "scheduler-plugins-scheduler")
 class Role(Replicas):
     """`key` is the role as written, and `name` is the controller's spelling of it."""
 
-    def __init__(self, kind: JobKind, position: str | int, written: ReplicaSpec) -> None:
+    def __init__(self, kind: JobKind, position: str | int, written: ReplicaSpec, before: "Role | None" = None) -> None:
+        """It shares an equal template with the role `before` it, so that what is done for one serves both."""
         self.written = written
         self.key = name = position if isinstance(position, str) else written.tf_replica_type or "MASTER"
         if name not in kind.roles and kind.roles_ignore_case:
@@ -33,7 +34,8 @@ class Role(Replicas):
         if count is None:
             count = kind.default_workers if name == WORKER else 1
         path = ("spec", kind.replica_field, position)
-        super().__init__(name, count, written.template or NO_TEMPLATE, kind.container, path)
+        template = before.template if before and before.template == written.template else written.template
+        super().__init__(name, count, template or NO_TEMPLATE, kind.container, path)
         self.required_container = kind.container
         self.is_known = name in kind.roles
         self.gets_pods = self.is_known or kind.unknown_roles_run
@@ -43,6 +45,9 @@ class Role(Replicas):
         else:
             default = "OnFailure" if self.made_by_batch_job else kind.default_restart
             self.restart_policy = written.restart_policy or default
+
+    def is_copy_of(self, other: "Role") -> bool:
+        return self.template is other.template and self.restart_policy == other.restart_policy
 
 
 class SuccessCondition(NamedTuple):
@@ -79,7 +84,9 @@ class Job(Replicated):
         written = view.spec.roles
         require_at_most(MAX_POD_SETS, len(written), "roles")
         entries = written.items() if isinstance(written, dict) else enumerate(written)
-        roles = [Role(kind, position, spec) for position, spec in entries]
+        roles: list[Role] = []
+        for position, spec in entries:
+            roles.append(Role(kind, position, spec, roles[-1] if roles else None))
         return cls(kind, view, namespace or view.metadata.namespace or "default", roles)
 
     def without(self, removed: Collection[Role]) -> "Job":

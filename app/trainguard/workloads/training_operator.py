@@ -21,19 +21,23 @@ LABEL = "training.kubeflow.org/"
 MPI_CONFIG = {"mpi-job-config": "/etc/mpi"}
 # Each role's variables name every role, so with very many their cost would be quadratic.
 _MAX_ROLES_WITH_VARIABLES = 16
+_ADDS_BY_ROLE = (Rendezvous.TORCH, Rendezvous.MPI_KUBECTL, Rendezvous.MPI_SSH)
 _ELASTIC_HOROVOD = re.compile("--host-discovery-script|discover_hosts")
 
 
 class RolePodSet(PodSet):
     written: Role
 
-    def __init__(self, job: Job, role: Role, cluster_domain: str) -> None:
+    def __init__(self, job: Job, role: Role, cluster_domain: str, before: "RolePodSet | None") -> None:
         self._job = job
         self._cluster_domain = cluster_domain
-        policy = "Never" if role.restart_policy == "ExitCode" else role.restart_policy
-        main = role.main or next(iter(role.pod.containers), None)
-        pod = self._completed(role, main) if main else role.pod
-        super().__init__(role, replace(pod, restart_policy=policy))
+        if before and job.kind.rendezvous not in _ADDS_BY_ROLE and role.is_copy_of(before.written):
+            pod = before.pod
+        else:
+            policy = "Never" if role.restart_policy == "ExitCode" else role.restart_policy
+            main = role.main or next(iter(role.pod.containers), None)
+            pod = replace(self._completed(role, main) if main else role.pod, restart_policy=policy)
+        super().__init__(role, pod)
         self.waits_for_others = role.is_known and role.name not in job.kind.outlive_job and not job.lacks_torch_master
         if job.elastic and role is job.known_roles.get(WORKER):
             least, most = job.elastic_range
@@ -101,7 +105,10 @@ class JobWorkload(Workload):
 
     def __init__(self, job: Job, cluster_domain: str, pod_set: type[RolePodSet] = RolePodSet) -> None:
         label = "tf_job_name" if job.kind.legacy else f"{LABEL}job-name"
-        super().__init__(job, [pod_set(job, role, cluster_domain) for role in job.roles], {label: job.name})
+        pod_sets: list[RolePodSet] = []
+        for role in job.roles:
+            pod_sets.append(pod_set(job, role, cluster_domain, pod_sets[-1] if pod_sets else None))
+        super().__init__(job, pod_sets, {label: job.name})
 
     def _fewest(self, pods: PodSet) -> int:
         """Some jobs take workers as they come."""
