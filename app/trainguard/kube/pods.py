@@ -73,8 +73,9 @@ class Resources(View, frozen=True):
     @property
     def gpus(self) -> int | None:
         """Whole GPUs over all vendors, or None if none is named."""
-        counts = [amount(quantity) or 0 for name, quantity in (self.requests | self.limits).items() if is_gpu(name)]
-        return int(min(sum(max(count, 0) for count in counts), 2**31)) if counts else None
+        named = (self.requests | self.limits).items()
+        counts = [max(amount(quantity) or 0, 0) for name, quantity in named if is_gpu(name)]
+        return int(min(sum(counts), 2**31)) if counts else None
 
     def requested(self, name: str) -> Decimal:
         """A limit stands in for a missing request."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import msgspec
 
 from trainguard.engine import Mutated, Verdict
-from trainguard.findings import Finding, merged
+from trainguard.findings import Finding, Severity, merged
 from trainguard.text import printable, shorten
 from trainguard.webhook.reviews import AdmissionResponse, AdmissionReview, Review, Status, StatusCause, StatusDetails
 
@@ -18,16 +18,35 @@ MAX_WARNINGS = {"mutate": 6, "validate": 14}
 _encode = msgspec.json.Encoder().encode
 
 
-def mutation_answer(review: Review, mutated: Mutated) -> bytes:
-    response = _response(review, mutated.verdict, MAX_WARNINGS["mutate"])
-    if mutated.patch:
+class Told:
+    """A verdict as its answer, log line and Events tell it: each fault once, and as many as there is room for."""
+
+    def __init__(self, route: str, verdict: Verdict) -> None:
+        self.route = route
+        self.verdict = verdict
+        self.denials: list[Finding] = []
+        self.warnings: list[Finding] = []
+        for finding in merged(verdict.findings):
+            (self.denials if finding.severity is Severity.DENY else self.warnings).append(finding)
+        self.shown_denials = _capped(self.denials, MAX_DENIALS)
+        self.shown_warnings = _capped(self.warnings, MAX_WARNINGS[route])
+
+
+def answer(review: Review, told: Told, mutated: Mutated | None = None) -> bytes:
+    response = AdmissionResponse(review.uid, allowed=not told.denials)
+    if told.verdict.would_deny:
+        response.audit_annotations["would-deny"] = "true"
+    if told.denials:
+        response.status = _status(review, told)
+        response.audit_annotations["denied-rules"] = ",".join(rule_ids(told.denials))
+    if told.warnings:
+        response.warnings = [finding.within(MAX_WARNING_LENGTH) for finding in told.shown_warnings]
+        response.warnings += _rest(len(told.warnings) - len(told.shown_warnings), told.verdict.is_partial, "warnings")
+        response.audit_annotations["warned-rules"] = ",".join(rule_ids(told.warnings))
+    if mutated and mutated.patch:
         response.patch_type, response.patch = "JSONPatch", _encode(mutated.patch)
         response.audit_annotations["mutations"] = ",".join(mutated.edits)
-    return _wrap(review, response)
-
-
-def validation_answer(review: Review, verdict: Verdict) -> bytes:
-    return _wrap(review, _response(review, verdict, MAX_WARNINGS["validate"]))
+    return _encode(AdmissionReview(review.api_version, response=response))
 
 
 def failure(code: int, cause: str) -> bytes:
@@ -36,38 +55,12 @@ def failure(code: int, cause: str) -> bytes:
 
 
 def rule_ids(findings: Iterable[Finding]) -> list[str]:
-    return list(dict.fromkeys(finding.rule for finding in findings))
+    return list({finding.rule: None for finding in findings})
 
 
-def told(route: str, verdict: Verdict) -> list[Finding]:
-    """The findings that the answer has room for."""
-    return _capped(merged(verdict.denials), MAX_DENIALS) + _capped(merged(verdict.warnings), MAX_WARNINGS[route])
-
-
-def _wrap(review: Review, response: AdmissionResponse) -> bytes:
-    return _encode(AdmissionReview(review.api_version, response=response))
-
-
-def _response(review: Review, verdict: Verdict, max_warnings: int) -> AdmissionResponse:
-    response = AdmissionResponse(review.uid, allowed=True)
-    if not verdict.findings:
-        return response
-    if verdict.would_deny:
-        response.audit_annotations["would-deny"] = "true"
-    if denials := merged(verdict.denials):
-        response.allowed, response.status = False, _status(review, denials, verdict.is_partial)
-        response.audit_annotations["denied-rules"] = ",".join(rule_ids(denials))
-    if warnings := merged(verdict.warnings):
-        shown = _capped(warnings, max_warnings)
-        rest = _rest(len(warnings) - len(shown), verdict.is_partial, "warnings")
-        response.warnings = [finding.within(MAX_WARNING_LENGTH) for finding in shown] + rest
-        response.audit_annotations["warned-rules"] = ",".join(rule_ids(warnings))
-    return response
-
-
-def _status(review: Review, denials: list[Finding], is_partial: bool) -> Status:
-    shown = _capped(denials, MAX_DENIALS)
-    rest = _rest(len(denials) - len(shown), is_partial, "faults")
+def _status(review: Review, told: Told) -> Status:
+    shown = told.shown_denials
+    rest = _rest(len(told.denials) - len(shown), told.verdict.is_partial, "faults")
     message = "\n".join([*map(str, shown), *rest])
     if review.is_update or review.submission is None:
         # After a 422, `kubectl apply --force` would delete the object and try to create it again.

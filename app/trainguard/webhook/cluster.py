@@ -33,7 +33,7 @@ from trainguard.resources.references import Unread
 from trainguard.resources.submissions import Submission, read_submission
 from trainguard.text import quote, whole_number
 from trainguard.webhook import reporting
-from trainguard.webhook.answers import told
+from trainguard.webhook.answers import Told
 from trainguard.webhook.body import Budget
 
 _USUAL_WAIT_SECONDS = 2
@@ -166,7 +166,8 @@ class Events:
 
     def _record(self, submission: Submission, verdict: Verdict) -> None:
         try:
-            warnings = told("mutate", _mutations_warnings(submission, verdict.policy)) + told("validate", verdict)
+            warnings = Told("mutate", _mutations_warnings(submission, verdict.policy)).shown_warnings
+            warnings += Told("validate", verdict).shown_warnings
             kind, name = submission.kind, submission.new.metadata.name
             # A review that was typed by hand has no uid.
             if warnings and kind and name and (revision := revision_of(submission.source)).uid:

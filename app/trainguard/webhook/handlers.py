@@ -8,7 +8,7 @@ from trainguard.policy import Policy
 from trainguard.queries.base import Steps
 from trainguard.queries.kinds import NAMESPACES
 from trainguard.text import quote
-from trainguard.webhook.answers import mutation_answer, validation_answer
+from trainguard.webhook.answers import Told, answer
 from trainguard.webhook.reporting import errors, report, report_undecided
 from trainguard.webhook.reviews import Review
 
@@ -29,8 +29,9 @@ class Webhook:
         mutated = engine.Mutated()
         if submission := review.submission:
             mutated = await self._run(engine.mutating(submission, self.policy, bool(self.cluster)), review, deadline)
-        report("mutate", review, mutated.verdict, mutated.edits)
-        return mutation_answer(review, mutated)
+        told = Told("mutate", mutated.verdict)
+        report(review, told, mutated.edits)
+        return answer(review, told, mutated)
 
     async def validate(self, review: Review, deadline: float) -> bytes:
         verdict = engine.Verdict()
@@ -42,8 +43,9 @@ class Webhook:
                 raise UndecidedError(f"{cause}, and the policies that could apply there disagree on this object")
             if self.events and self.policy.events and not review.is_dry_run and not verdict.denials:
                 self.events.record(submission, verdict)
-        report("validate", review, verdict)
-        return validation_answer(review, verdict)
+        told = Told("validate", verdict)
+        report(review, told)
+        return answer(review, told)
 
     async def _run(self, steps: Steps[T], review: Review, deadline: float) -> T:
         try:

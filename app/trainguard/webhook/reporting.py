@@ -8,10 +8,9 @@ from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
 from trainguard import logs
-from trainguard.engine import Verdict
 from trainguard.logs import describe, log
 from trainguard.text import shorten
-from trainguard.webhook.answers import rule_ids, told
+from trainguard.webhook.answers import Told, rule_ids
 from trainguard.webhook.reviews import Review
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -51,9 +50,9 @@ class _DroppedLogLines(Collector):
 REGISTRY.register(_DroppedLogLines())
 
 
-def report(route: str, review: Review, verdict: Verdict, mutations: Collection[str] = ()) -> None:
-    submission, outcome = review.submission, _outcome(verdict, bool(mutations))
-    _reviews(route, submission.kind_name if submission else "other", outcome).inc()
+def report(review: Review, told: Told, mutations: Collection[str] = ()) -> None:
+    submission, verdict, outcome = review.submission, told.verdict, "patched" if mutations else _outcome(told)
+    _reviews(told.route, submission.kind_name if submission else "other", outcome).inc()
     for finding in verdict.findings:
         _findings(finding.rule, finding.severity).inc()
     for rule, error in verdict.failures:
@@ -70,8 +69,8 @@ def report(route: str, review: Review, verdict: Verdict, mutations: Collection[s
             name=shorten(metadata.name or metadata.generate_name, 253),
             user=shorten(review.user, 253),
             dryRun=review.is_dry_run,
-            rules=list(mutations) or rule_ids(verdict.denials or verdict.findings),
-            messages=[str(finding.for_the_record()) for finding in told(route, verdict)] if verdict.findings else [],
+            rules=list(mutations) or rule_ids(told.denials or verdict.findings),
+            messages=[str(finding.for_the_record()) for finding in told.shown_denials + told.shown_warnings],
         )
 
 
@@ -90,9 +89,7 @@ def report_error(source: str, **fields: object) -> None:
     log("error", f"{source}-failed", **fields)
 
 
-def _outcome(verdict: Verdict, is_patched: bool) -> str:
-    if is_patched:
-        return "patched"
-    if not verdict.findings:
-        return "allowed"
-    return "denied" if verdict.denials else "would_deny" if verdict.would_deny else "warned"
+def _outcome(told: Told) -> str:
+    if told.denials:
+        return "denied"
+    return "would_deny" if told.verdict.would_deny else "warned" if told.warnings else "allowed"
