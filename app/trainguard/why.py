@@ -27,7 +27,7 @@ from trainguard.files.sources import FileError, Source
 from trainguard.kube.pods import Raw
 from trainguard.policy import Policy
 from trainguard.queries.base import Answers, Query, run
-from trainguard.queries.kinds import SECRETS
+from trainguard.queries.kinds import NAMESPACES, SECRETS
 from trainguard.resources.kinds import JOBSET, KINDS, RUNTIMES, TRAIN_JOB, Kind
 from trainguard.resources.submissions import read_resource
 from trainguard.resources.trainjobs import TrainJob
@@ -42,7 +42,7 @@ _FEW_LINES = 60
 # What is kept of a log and of a line, so that a saved file stays well below the size that is read.
 _KEPT_OF_LOG, _KEPT_OF_LINE = 2**16, 2000
 # The kubelet sends this in place of a log that it no longer has.
-_NO_LOG = "unable to retrieve container logs"
+_NO_LOG = b"unable to retrieve container logs"
 _JOB_KINDS = [kind for kind in KINDS if kind not in RUNTIMES]
 
 
@@ -61,9 +61,9 @@ def gather(cluster: Cluster, namespace: str, name: str) -> list[Raw]:
     evidence = Evidence(documents.job_view(job), workload, reported_state(job), around, now)
 
     # A webhook may have added variables to the pods.
-    specs = {pod_set: pod.spec for pod in evidence.pods for pod_set in [evidence.slots[pod.name].pod_set]}
+    specs = {evidence.slots[pod.name].pod_set: pod.spec for pod in evidence.pods}
     masker = Masker([job, *related, *(documents.document("", "", spec) for spec in specs.values())])
-    findings = () if diagnose(evidence).state is State.HEALTHY else _findings(cluster, kind, job, namespace)
+    findings = () if diagnose(evidence).state is State.HEALTHY else _findings(cluster, kind, job, namespace, evidence)
     logs, notes = cluster.run(_read_logs(client, namespace, evidence, masker))
 
     has_jobset = any(other["kind"] == JOBSET.name for other in related)
@@ -132,12 +132,15 @@ async def _trainer_objects(client: Client, job: Raw) -> list[Raw]:
     ]
 
 
-def _findings(cluster: Cluster, kind: Kind, job: Raw, namespace: str) -> tuple[Foreseen, ...]:
+def _findings(cluster: Cluster, kind: Kind, job: Raw, namespace: str, evidence: Evidence) -> tuple[Foreseen, ...]:
     """Under the default policy, since a rule that a team has turned off still explains."""
+    # Nodes, quotas and queues explain only a wait. Most users may not read them, and each refusal costs a note.
+    waits = not evidence.is_finished and (evidence.absent or evidence.phases["Pending"])
 
     def ask(queries: Sequence[Query[Any]]) -> Answers:
         # Even a Secret's metadata may hold its data, in the last-applied annotation.
-        return cluster.ask([query for query in queries if query.source != SECRETS.plural])
+        allowed = (query for query in queries if query.source != SECRETS.plural)
+        return cluster.ask([query for query in allowed if waits or query.source in ("read", NAMESPACES.plural)])
 
     admission = run(admitting(kind, job, Policy(), True, None, namespace), ask)
     return tuple(Foreseen.of(finding.for_the_record()) for finding in admission.verdict.findings)
@@ -166,10 +169,11 @@ async def _read_logs(
             except ClusterError as error:
                 errors.append(error)
                 return
-            if len(body) < _MAX_LOG_BYTES and not body.startswith(_NO_LOG.encode()):
+            if body.startswith(_NO_LOG):
+                return
+            if len(body) < _MAX_LOG_BYTES:
                 text = {"previous" if ref.previous else "current": masker.text(_kept(body.decode(errors="replace")))}
                 logs[ref.key] = msgspec.structs.replace(logs.get(ref.key, Log()), **text)
-            if len(body) < _MAX_LOG_BYTES:
                 return
 
     while wanted := logs_to_read(replace(evidence, logs=logs) if logs else evidence):

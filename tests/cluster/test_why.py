@@ -16,7 +16,7 @@ from harness.staging import Stage
 from tests.support.checking import FULL_RUN, run_command
 from tests.support.diagnosing import answer_of, assert_as_expected, run_why, told, verdict
 from trainguard.cli.scan import scan
-from trainguard.resources.kinds import Kind
+from trainguard.resources.kinds import JOBSET, Kind
 
 RAISED = "Traceback (most recent call last):\nKeyError: 'label'\n"
 LOST = "RuntimeError: [gloo/pair.cc:553] Connection closed by peer [{}]:54170.\n"
@@ -30,6 +30,7 @@ def stage(bare_cluster):
     furnishing.serve_queues(bare_cluster)
     workloads = Kind(group=KUEUE, version="v1beta2", name="Workload")
     bare_cluster.serve(workloads, small_crd(workloads))
+    bare_cluster.serve(JOBSET)
     with Stage(bare_cluster) as running:
         running.add_node("gpu-0")
         yield running
@@ -128,6 +129,21 @@ def test_it_goes_on_without_what_is_forbidden(stage, resources, culprit, unread,
     notes = [note.partition(":")[0].split() for note in answer["notes"] if "forbidden" in note]
     assert [word for words in notes for word in words if word in ("pods", "events", "logs")] == unread
     assert answer_of("-f", tmp_path / "saved.yaml") == answer
+
+
+def test_a_namespaces_user_gets_no_note_on_sources_that_could_not_explain_a_crash(stage):
+    secret = {"Worker.main.envFrom": [{"secretRef": {"name": "hub"}}]}
+    namespace = stage.load(Scene(changes=secret).end(FIRST, 1, RAISED).log(MASTER, "").log(SECOND, "").documents())
+    kubeconfig = reader(stage, namespace, "pytorchjobs,pods,pods/log,events,jobs,jobsets,workloads,namespaces")
+    result = run_why("demo", *options(stage, namespace, kubeconfig))
+    assert ("KeyError" in result.stdout, result.stderr) == (True, "")
+
+
+def test_secrets_are_never_read(stage):
+    secret = {"Worker.main.envFrom": [{"secretRef": {"name": "hub"}}]}
+    namespace = stage.load(Scene(changes=secret).pend(FIRST, "CreateContainerConfigError").documents())
+    result = run_why("demo", *options(stage, namespace, reader(stage, namespace, "pytorchjobs,pods")))
+    assert ("nodes could not be used" in result.stderr, "secrets" in result.stderr) == (True, False)
 
 
 def test_a_forbidden_job_is_not_called_absent(stage):

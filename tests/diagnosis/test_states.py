@@ -138,3 +138,67 @@ def test_a_rule_that_foresees_the_cause_is_named():
     scene = Scene("mpi-v2", {"Launcher.main.command": ["mpirun", "-np", "8", "./train"]})
     found = answer(scene.end("demo-launcher", 1, "There are not enough slots available in the system"))
     assert [finding.rpartition(" ")[2] for finding in found["causes"][0]["findings"]] == ["[mpi-np-above-slots]"]
+
+
+def without_pods(scene):
+    scene.pods = {}
+    return scene
+
+
+@pytest.mark.parametrize(
+    ("changes", "state", "says"),
+    [
+        ({"spec.runPolicy.suspend": True}, "waiting", "starts when it is resumed"),
+        ({"metadata.deletionTimestamp": "2026-03-10T12:00:00Z"}, "waiting", "is being deleted"),
+        ({"spec.runPolicy.managedBy": "kueue.x-k8s.io/multikueue"}, "healthy", "in another cluster"),
+    ],
+)
+def test_a_job_that_rightly_has_no_pods(changes, state, says):
+    found = answer(without_pods(Scene(changes=changes)))
+    assert (found["state"], found["causes"], says in found["summary"]) == (state, [], True)
+
+
+@pytest.mark.parametrize(("age", "causes"), [(60, 0), (600, 1)])
+def test_a_job_that_no_controller_touches(age, causes):
+    scene = without_pods(Scene(age=age))
+    del scene.job["status"]
+    assert ["No controller" in cause["message"] for cause in answer(scene)["causes"]] == [True] * causes
+
+
+def test_a_trainjob_without_its_runtime():
+    scene = without_pods(Scene("trainjob"))
+    scene.others = []
+    del scene.job["status"]
+    *objects, closing = scene.documents()
+    finding = {"rule": "runtime-missing", "message": "no such runtime [runtime-missing]", "isFatal": True}
+    [cause] = answer_to([*objects, closing | {"findings": [finding]}])["causes"]
+    assert cause["findings"] == [finding["message"]]
+
+
+def test_a_step_waits_for_the_one_before_and_fails_with_it():
+    scene, fetcher = Scene("trainjob"), "demo-dataset-initializer-0-0"
+    steps = scene.others[0]["spec"]["template"]["spec"]["replicatedJobs"]
+    steps[1]["dependsOn"] = [{"name": "dataset-initializer", "status": "Complete"}]
+    scene.pods = {fetcher: scene.pods[fetcher]}
+    assert (verdict(answer(scene)), "step before" in told(answer(scene))) == (("waiting", None), True)
+    assert verdict(answer(scene.end(fetcher, 1, RAISED))) == ("failing", f"{fetcher}-x7k2p")
+
+
+@pytest.mark.parametrize(
+    ("reported", "state"), [("Running", "healthy"), ("Restarting", "failing"), ("Created", "waiting")]
+)
+def test_where_pods_cannot_be_read_the_status_decides(reported, state):
+    *objects, closing = without_pods(Scene().condition(reported)).documents()
+    found = answer_to([*objects, closing | {"unread": {"pods": "forbidden"}}])
+    assert (found["state"], "pods could not be read" in found["summary"]) == (state, True)
+
+
+def test_events_remember_why_a_deleted_pod_never_started():
+    scene = Scene().condition("Failed", 30, "PyTorchJobFailed", "it was active longer than specified deadline")
+    scene.event(FIRST, "FailedScheduling", "0/3 nodes are available")
+    found = answer(without_pods(scene))
+    assert (verdict(found), "deadline" in found["causes"][1]["message"]) == (("failed", FIRST), True)
+
+
+def test_a_job_whose_workers_ran_has_succeeded():
+    assert verdict(answer(Scene().end(MASTER, 0).condition("Succeeded", 50))) == ("healthy", None)

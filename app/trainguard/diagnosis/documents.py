@@ -62,8 +62,8 @@ def pod_document(pod: Pod) -> Raw:
         tuple(Container(entry.name, entry.image, resources=entry.resources) for entry in entries)
         for entries in (spec.containers, spec.init_containers)
     )
-    kept = PodSpec(containers, init_containers, scheduler_name=spec.scheduler_name, node_name=spec.node_name)
-    kept = msgspec.structs.replace(kept, scheduling_gates=spec.scheduling_gates)
+    placing = {name: getattr(spec, name) for name in ("scheduler_name", "node_name", "scheduling_gates")}
+    kept = PodSpec(containers, init_containers, **placing)
     return document("v1", "Pod", msgspec.structs.replace(pod, spec=kept))
 
 

@@ -134,12 +134,12 @@ def _not_outlived(lines: list[str]) -> list[Match]:
 def _line_match(line: str, in_traceback: bool) -> Match | None:
     if in_traceback and line.startswith(" "):
         return None  # source code, which may quote any message
-    for signature in LINES:
+    is_wrapper = _WRAPPER.search(line)
+    for signature in LINES[:-1] if is_wrapper else LINES:
         if found := _compiled(signature.pattern).search(line.lstrip()):
             groups = found.groupdict()
             return Match(signature, (), groups.get("peer") or "", groups.get("at") or "")
-    is_raised = in_traceback and _CLASS.match(line) and not _WRAPPER.search(line)
-    return Match(_EXCEPTION, ()) if is_raised else None
+    return Match(_EXCEPTION, ()) if in_traceback and _CLASS.match(line) and not is_wrapper else None
 
 
 _compiled = cache(re.compile)

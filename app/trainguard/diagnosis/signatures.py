@@ -390,8 +390,7 @@ LINES = (
     Signature(
         "exception",
         Tier.ERROR,
-        r"^(?!.*(ChildFailedError|CalledProcessError|ProcessRaisedException))([\w.]*(Error|Exception)(: |$)|what\(\): )"
-        r"|^\S+: error: ",
+        r"^([\w.]*(Error|Exception)(: |$)|what\(\): |\S+: error: )",
         "raised an error",
         "Correct the program, its arguments or its data.",
     ),
