@@ -19,8 +19,17 @@ from tests.support.runs import IS_FULL
 from trainguard.client import certificates
 from trainguard.client.api import Client, ClusterError
 from trainguard.resources.kinds import JAX_JOB, TRAIN_JOB
-from trainguard.tls.issuing import BACKDATE, CA_LIFETIME, KeyPair, issue_ca, issue_leaf, parse_certificates
-from trainguard.tls.rotation import CA_OVERLAP, is_trusted, renew
+from trainguard.tls.issuing import (
+    BACKDATE,
+    CA_LIFETIME,
+    CA_OVERLAP,
+    KeyPair,
+    is_trusted,
+    issue_ca,
+    issue_leaf,
+    parse_certificates,
+    renew,
+)
 from trainguard.tls.serving import ServingCertificate
 
 HOSTS = [f"trainguard.{NAMESPACE}.svc"]

@@ -13,8 +13,9 @@ from harness.examples import BASES, make
 from harness.paths import TRAINGUARD, find_tool
 from harness.processes import end, free_port, run, start, wait_for
 from harness.staging import Stage
-from tests.support.checking import FULL_RUN, run_command
+from tests.support.checking import run_command
 from tests.support.diagnosing import answer_of, assert_as_expected, run_why, told, verdict
+from tests.support.runs import IS_FULL
 from trainguard.cli.scan import scan
 from trainguard.resources.kinds import JOBSET, Kind
 
@@ -59,14 +60,14 @@ def reader(stage, namespace, resources, verbs="get,list"):
     return cluster.kubeconfig_for(cluster.token_of(namespace, "default"))
 
 
-@pytest.mark.parametrize("path", AGELESS if FULL_RUN else AGELESS[::3], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", AGELESS if IS_FULL else AGELESS[::3], ids=lambda path: path.stem)
 def test_a_sample_gets_its_answer_live_and_again_from_the_saved_file(stage, path, tmp_path):
     live = ask(stage, stage.load(documents_of(path)), "--save", tmp_path / "saved.yaml")
     assert_as_expected(live, headers_of(path), path.stem.startswith("ok-"))
     assert answer_of("-f", tmp_path / "saved.yaml") == live
 
 
-@pytest.mark.parametrize("path", RUNS if FULL_RUN else RUNS[::4], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", RUNS if IS_FULL else RUNS[::4], ids=lambda path: path.stem)
 def test_the_logs_that_are_read_of_a_real_run_are_enough(stage, path):
     live = ask(stage, stage.load(scene_of(path).documents()))
     assert_as_expected(live, headers_of(path), path.stem.startswith("ok-"))

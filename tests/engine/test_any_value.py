@@ -12,7 +12,7 @@ from tests.support.strategies import RICH_OBJECTS, RICH_RUNTIMES, damaged
 from trainguard.engine import admit, pipeline
 from trainguard.findings import Severity
 from trainguard.launchers import processes
-from trainguard.plan.pods import plan_of
+from trainguard.plan import plan_of
 from trainguard.policy import Policy
 from trainguard.reports.plan import plan_lines
 from trainguard.resources.jobs import Job

@@ -1,6 +1,6 @@
 import pytest
 
-from trainguard.kube.images import is_from, repository
+from trainguard.kube.names import is_from, repository
 
 DIGEST = "@sha256:" + "0" * 64
 

@@ -6,7 +6,7 @@ from tests.support.cases import Case
 from trainguard.kube.pods import Container, EnvFrom, EnvSource, EnvVar, Resources
 from trainguard.launchers.command import CommandReader
 from trainguard.launchers.values import UNKNOWN, container_variables
-from trainguard.plan.launches import launches_of
+from trainguard.plan import launches_of
 from trainguard.workloads import workload_of
 
 SDK_SCRIPT = 'read -r -d \'\' SCRIPT << EOM\n# it\'s not torchrun\ntorchrun = 1\nEOM\nprintf "%s" "$SCRIPT" > a.py\n'

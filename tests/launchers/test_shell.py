@@ -14,7 +14,7 @@ from tests.support.runs import IS_FULL
 from trainguard.kube.pods import Container
 from trainguard.launchers.command import CommandReader
 from trainguard.launchers.values import UNKNOWN, Variables, is_known
-from trainguard.plan.pods import plan_of
+from trainguard.plan import plan_of
 from trainguard.reports.plan import plan_lines
 
 ENVIRONMENT = {"A": "one", "B": " two  words ", "E": ""}

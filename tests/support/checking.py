@@ -1,14 +1,12 @@
 """Running `check` on texts, in this process where that shows the same."""
 
 import json
-import os
 from contextlib import chdir
 
 from click.testing import CliRunner
 
 from trainguard.cli.check import check
 
-FULL_RUN = os.environ.get("TRAINGUARD_TEST_FULL") == "1"
 JOB = """\
 # The job.
 apiVersion: kubeflow.org/v1

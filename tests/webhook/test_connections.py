@@ -12,7 +12,7 @@ PROBE = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 def server_with(folder, setting):
     return Server.standalone(
-        folder, program=program_after("from trainguard.webhook import connections", f"connections.{setting}")
+        folder, program=program_after("from trainguard.webhook import server", f"server.{setting}")
     )
 
 

@@ -3,8 +3,7 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trainguard.tls.issuing import parse_certificates
-from trainguard.tls.rotation import CA_OVERLAP, KEYS, is_trusted, renew
+from trainguard.tls.issuing import CA_OVERLAP, KEYS, is_trusted, parse_certificates, renew
 
 HOSTS = ["trainguard.trainguard-system.svc"]
 START = datetime(2030, 1, 1, tzinfo=UTC)

@@ -16,7 +16,7 @@ from trainguard.context import MAX_DRY_RUNS, Context
 from trainguard.engine import admit, walk
 from trainguard.findings import Problem
 from trainguard.kube.pods import PodSpec
-from trainguard.plan.pods import plan_of
+from trainguard.plan import plan_of
 from trainguard.policy import Policy
 from trainguard.queries.dry_run import DryRun, Rehearsal
 from trainguard.reports.plan import plan_json

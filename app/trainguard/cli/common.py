@@ -76,7 +76,7 @@ def policy_from(path: Path | None, cluster: "ClusterAccess | None" = None) -> Po
 
 
 def _installed_policy(cluster: "ClusterAccess") -> Policy:
-    from trainguard.cli.installed_policy import installed_policy
+    from trainguard.cli.cluster_access import installed_policy
 
     policy, origin = cluster.run(installed_policy(cluster.api))
     note(origin)

@@ -11,9 +11,9 @@ from trainguard.cli.common import PATH, Exit, fail
 from trainguard.engine import Admission, admit
 from trainguard.files.manifests import InputRuntimes, Manifest
 from trainguard.findings import merged
-from trainguard.plan.pods import Plan, plan_of
+from trainguard.plan import Plan, plan_of
 from trainguard.policy import Policy
-from trainguard.reports.admissions import admission_json
+from trainguard.reports.check import admission_json
 from trainguard.reports.plan import MAX_PODS, listed_pod_count, plan_json, plan_lines
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import JOBSET, RUNTIMES, TRAIN_JOB

@@ -8,8 +8,7 @@ from typing import Any
 
 from trainguard.client.api import Client, ClusterError
 from trainguard.logs import log
-from trainguard.tls.issuing import parse_certificates, to_pem
-from trainguard.tls.rotation import is_trusted, renew
+from trainguard.tls.issuing import is_trusted, parse_certificates, renew, to_pem
 from trainguard.tls.serving import ServingCertificate
 
 NAME = "trainguard"

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from trainguard.config import checks
-from trainguard.config.explaining import Fault, explain
+from trainguard.config.checks import Fault, explain
 from trainguard.config.schema import Config, ExceptionEntry, NamespaceEntry
 from trainguard.edits import FieldPath
 from trainguard.files.documents import Document, parse_documents

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from trainguard.context import Context
 from trainguard.edits import Edit, FieldPath, json_patch
-from trainguard.engine.pipeline import silenced_by
-from trainguard.engine.policies import is_left_alone, policies_in_force
+from trainguard.engine.pipeline import is_left_alone, policies_in_force, silenced_by
 from trainguard.engine.verdicts import Failure, Mutated
 from trainguard.findings import Finding, Severity
 from trainguard.kube.views import NO_METADATA

@@ -1,4 +1,4 @@
-"""From what rules report to findings: compare with the stored object, locate, silence, drop, set the severity."""
+"""From the policy in force and what rules report to findings: compare, locate, silence, drop, set the severity."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -13,9 +13,11 @@ from trainguard.engine.walk import MAX_PROBLEMS, problems_of, rules_that_fire
 from trainguard.findings import Finding, Location, Problem, Severity
 from trainguard.kube.views import Metadata
 from trainguard.policy import Policy
+from trainguard.queries.base import Get, Steps
+from trainguard.queries.kinds import NAMESPACES, Namespace
 from trainguard.resources.jobs import Job
 from trainguard.resources.kinds import JOBSET
-from trainguard.resources.submissions import WrittenObject
+from trainguard.resources.submissions import Submission, WrittenObject
 from trainguard.rules.registry import Rule, Target
 from trainguard.rules.shape import OBJECT_TOO_LARGE
 from trainguard.workloads.base import Workload
@@ -24,6 +26,24 @@ from trainguard.workloads.trainjobs import ResolvedTrainJob
 IGNORE_ANNOTATION = "trainguard/ignore"
 # Anyone can write that a JobSet is a TrainJob's, which was judged already.
 _BINDING_ANY_OWNER = ("max-gpus", "max-pods", "allowed-registries")
+
+
+def is_left_alone(submission: Submission, policy: Policy) -> bool:
+    return submission.is_untouched or policy.is_exempt(submission.namespace)
+
+
+def policies_in_force(
+    submission: Submission, policy: Policy, has_cluster: bool, afresh: bool = False
+) -> Steps[list[Policy]]:
+    """One, unless a cluster cannot give the labels that decide it. With no cluster the top level stands in."""
+    namespace = submission.namespace
+    if policy.needs_labels(namespace):
+        query: Get[Namespace] = Get(NAMESPACES, "", namespace, afresh)
+        if isinstance(answer := (yield [query]).get(query), Namespace):
+            return [policy.in_namespace(namespace, answer.labels)]
+        if has_cluster:
+            return policy.possible_in(namespace)
+    return [policy.in_namespace(namespace, None)]
 
 
 class Subject(NamedTuple):

@@ -7,8 +7,7 @@ from typing import Any
 
 from trainguard.context import Context
 from trainguard.engine.mutation import mutated_under
-from trainguard.engine.pipeline import Subject, judge, softened
-from trainguard.engine.policies import is_left_alone, policies_in_force
+from trainguard.engine.pipeline import Subject, is_left_alone, judge, policies_in_force, softened
 from trainguard.engine.verdicts import Verdict
 from trainguard.kube.views import TooLargeError
 from trainguard.policy import Policy

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from trainguard.edits import FieldPath, value_at
+from trainguard.files.objects import ARGO_GROUP, names_training_kind
 from trainguard.files.parser import (
     ALIAS,
     DETACHED,
@@ -21,11 +22,9 @@ from trainguard.files.parser import (
     parse,
 )
 from trainguard.files.sources import FileError, Position, Source
-from trainguard.files.training_kinds import names_training_kind
 
 # At the start of a line. With ^ in front, the search would stop at every character.
 _DOCUMENT_START = re.compile(r"---(?<![^\n]---)(?=\s|\Z)")
-ARGO_GROUP = "argoproj.io"
 _SUBMITTING_ACTIONS = ("create", "apply", "replace")
 _LEADING_DOCUMENT_START = re.compile(r"\A((?:\s|#.*)*+)---")
 

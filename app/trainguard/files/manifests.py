@@ -10,17 +10,20 @@ from typing import Any, BinaryIO, NamedTuple
 from trainguard.edits import FieldPath
 from trainguard.files.discovery import Found, find_files
 from trainguard.files.documents import Document, parse_documents
-from trainguard.files.objects import fields_in, is_in_workflow, objects_in, text_at
-from trainguard.files.sources import MAX_FILE_BYTES, STANDARD_INPUT, FileError, Position, Source, opened
-from trainguard.files.templates import Kustomizations, fails_as_template, is_unrendered, patch_advice, rendering_advice
-from trainguard.files.training_kinds import (
+from trainguard.files.objects import (
+    fields_in,
     is_another_project,
+    is_in_workflow,
     is_retired,
     kinds_like,
     names_kind,
     names_training_kind,
     nearest_kind,
+    objects_in,
+    text_at,
 )
+from trainguard.files.sources import MAX_FILE_BYTES, STANDARD_INPUT, FileError, Position, Source, opened
+from trainguard.files.templates import Kustomizations, fails_as_template, is_unrendered, patch_advice, rendering_advice
 from trainguard.resources.kinds import RUNTIMES, Kind, find_kind
 from trainguard.resources.references import Reference
 from trainguard.text import quote

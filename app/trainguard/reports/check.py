@@ -1,4 +1,4 @@
-"""The report of `check` as text, as JSON, and as GitHub Actions' annotations."""
+"""The report of `check` as text, JSON and GitHub's annotations. `plan` and `scan` share its JSON of a verdict."""
 
 import json
 import os
@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import click
 
 from trainguard.check import Checked, Report
+from trainguard.edits import patch_for
+from trainguard.engine import Admission
 from trainguard.files.discovery import portable_path, repository_of
 from trainguard.files.manifests import Manifest
 from trainguard.files.sources import STANDARD_INPUT, Position, location, name_of
 from trainguard.findings import Finding, Severity, field_name, merged
-from trainguard.reports.admissions import admission_json, finding_json
 from trainguard.text import counted, plain, printable
 
 LEVELS = {Severity.DENY: "error", Severity.WARN: "warning"}
@@ -175,3 +176,24 @@ def _style(text: str, colour: str | None = None) -> str:
 
 def _escape(text: str) -> str:
     return printable(text).replace("%", "%25")
+
+
+def finding_json(finding: Finding, manifest: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "field": finding.field,
+        "message": str(finding),
+        "fix": patch_for(manifest, finding.fix) or None,
+        "fixIsSafe": finding.fix_is_safe if finding.fix else None,
+    }
+
+
+def admission_json(admission: Admission, name: str) -> dict[str, Any]:
+    return {
+        "kind": admission.kind.name,
+        "name": name,
+        "allowed": admission.allowed,
+        "patch": admission.patch,
+        "findings": [finding_json(finding, admission.manifest) for finding in admission.verdict.findings],
+    }

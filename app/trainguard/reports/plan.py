@@ -7,8 +7,7 @@ from typing import Any
 
 from trainguard.kube.environment import FromField, HostList
 from trainguard.kube.pods import Container
-from trainguard.plan.launches import ALONE, Launch
-from trainguard.plan.pods import Changes, Plan, Run, retried_exits
+from trainguard.plan import ALONE, Changes, Launch, Plan, Run, retried_exits
 from trainguard.text import counted, printable, shorten, table
 from trainguard.workloads.base import PodSet
 

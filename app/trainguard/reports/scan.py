@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from trainguard.diagnosis.objects import duration
 from trainguard.findings import Severity
-from trainguard.reports.admissions import admission_json
+from trainguard.reports.check import admission_json
 from trainguard.scan import Entry, Report, ScannedJob, Trouble
 from trainguard.text import counted, printable, table
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from trainguard.context import Context
 from trainguard.findings import Location, Problem, Severity, at
-from trainguard.kube.images import is_from, repository
+from trainguard.kube.names import is_from, repository
 from trainguard.kube.pods import Container, PodSpec
 from trainguard.kube.requests import reserved_gpus
 from trainguard.policy import Limits

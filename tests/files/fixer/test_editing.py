@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from tests.support.checking import FULL_RUN
+from tests.support.runs import IS_FULL
 from trainguard.edits import Edit, apply_edits, move, value_at
 from trainguard.files.documents import parse_documents
 from trainguard.files.fixer.buffer import TextBuffer, with_buffers
@@ -129,7 +129,7 @@ def random_edit(rng, value):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_any_edits_in_any_style(style):
-    for seed in range(250 if FULL_RUN else 100):
+    for seed in range(250 if IS_FULL else 100):
         rng = random.Random(seed)
         value = {key: random_value(rng, 3) for key in "abc"}
         text = STYLES[style](value, rng.choice([2, 4]))

@@ -10,7 +10,8 @@ import pytest
 
 from harness.examples import OFFLINE_EXAMPLES, make
 from harness.paths import DATA
-from tests.support.checking import FULL_RUN, report, run_check, write
+from tests.support.checking import report, run_check, write
+from tests.support.runs import IS_FULL
 from trainguard.files.documents import parse_documents
 from trainguard.files.objects import fields_in
 from trainguard.files.sources import Source
@@ -94,7 +95,7 @@ def by_value(counts):
     return Counter(value for value, _ in counts.elements())
 
 
-@pytest.mark.parametrize("seed", range(20 if FULL_RUN else 2))
+@pytest.mark.parametrize("seed", range(20 if IS_FULL else 2))
 def test_a_fix_keeps_all_that_it_need_not_touch(tmp_path, seed):
     random = Random(seed)
     texts = {f"{i}.yaml": Writer(random).block(job, 0) for i, job in enumerate(FAULTY)}

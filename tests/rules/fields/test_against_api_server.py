@@ -17,7 +17,7 @@ from harness.paths import EXTERNAL
 from tests.rules.fields.kubernetes import crd_with_templates, is_inside_a_template, job_template_schema
 from tests.rules.fields.spoiling import Spoilt, spoil
 from tests.support.cases import CASES
-from tests.support.checking import FULL_RUN
+from tests.support.runs import IS_FULL
 from trainguard.edits import apply_edits
 from trainguard.engine import admit
 from trainguard.files.manifests import read_inputs
@@ -29,7 +29,7 @@ from trainguard.resources.submissions import WrittenObject
 from trainguard.rules import rules_for
 from trainguard.rules.fields.keys import UNKNOWN_KEY_RULES
 
-SEED, SPOILT_PER_KIND = 0, 200 if FULL_RUN else 30
+SEED, SPOILT_PER_KIND = 0, 200 if IS_FULL else 30
 # The one left out foresees the refusal of the pods, not of the object.
 SCHEMA_RULES = {rule.id for rule in rules_for(WrittenObject)} - {"pod-value-unknown"}
 

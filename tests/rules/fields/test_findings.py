@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from harness.examples import kind_of, make
 from tests.rules.fields.spoiling import spoil
-from tests.support.checking import FULL_RUN
+from tests.support.runs import IS_FULL
 from tests.support.strategies import RICH_OBJECTS, damaged, paths_in
 from trainguard.edits import apply_edits, patch_for, value_at
 from trainguard.engine import admit
@@ -92,7 +92,7 @@ def test_a_placeholder_draws_nothing_wherever_it_stands(placeholder):
         assert [f for f in findings_of(manifest, kind_of(runtime)) if f.rule in FIELD_RULES] == []
 
 
-@settings(max_examples=1000 if FULL_RUN else 100)
+@settings(max_examples=1000 if IS_FULL else 100)
 @given(st.sampled_from(RICH_OBJECTS), st.data())
 def test_no_value_makes_a_rule_fail(manifest, data):
     broken = data.draw(damaged(manifest).filter(lambda value: isinstance(value, dict)))
@@ -100,7 +100,7 @@ def test_no_value_makes_a_rule_fail(manifest, data):
     assert all(line.isprintable() and len(line) < 1000 for line in lines)
 
 
-@settings(max_examples=1000 if FULL_RUN else 100)
+@settings(max_examples=1000 if IS_FULL else 100)
 @given(st.sampled_from(RICH_OBJECTS), st.randoms(use_true_random=True))
 def test_fixes_of_several_slips_lose_nothing(original, random):
     manifest = original

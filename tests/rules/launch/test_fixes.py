@@ -9,7 +9,7 @@ from harness.examples import OFFLINE_EXAMPLES, SHOWN_EXAMPLES, admitted, correct
 from tests.support.cases import CASES
 from trainguard.edits import apply_edits
 from trainguard.launchers.processes import Processes
-from trainguard.plan.launches import ALONE, launches_of
+from trainguard.plan import ALONE, launches_of
 from trainguard.resources.references import NotFound
 from trainguard.rules import RULES
 from trainguard.workloads import workload_of

@@ -18,8 +18,7 @@ import pytest
 
 from harness.examples import admitted, make, reported
 from trainguard.launchers.pytorch import Accelerate, DeepSpeed, Torchrun
-from trainguard.plan.launches import launches_of
-from trainguard.plan.pods import plan_of
+from trainguard.plan import launches_of, plan_of
 from trainguard.workloads import workload_of
 
 

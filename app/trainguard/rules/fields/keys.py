@@ -12,7 +12,7 @@ from trainguard.resources.submissions import WrittenObject
 from trainguard.rules.fields.unknown_fields import ANY_ITEM, Candidate, Cause, UnknownField
 from trainguard.rules.fields.walk import walk
 from trainguard.rules.registry import DENY, WARN, rule
-from trainguard.rules.spelling import alike
+from trainguard.rules.wording import alike
 from trainguard.text import quote
 
 _REFUSED = "so kubectl refuses it and other clients drop it"

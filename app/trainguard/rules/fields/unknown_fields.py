@@ -8,7 +8,7 @@ from trainguard.edits import Edit, FieldPath
 from trainguard.findings import Problem, at
 from trainguard.kube.decoding import retyped
 from trainguard.resources.schema import Shape
-from trainguard.rules.spelling import is_placeholder, near
+from trainguard.rules.wording import is_placeholder, near
 
 
 class Node(NamedTuple):

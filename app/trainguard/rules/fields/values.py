@@ -24,8 +24,7 @@ from trainguard.resources.submissions import WrittenObject
 from trainguard.rules.fields.unknown_fields import Node
 from trainguard.rules.fields.walk import walk
 from trainguard.rules.registry import DENY, rule
-from trainguard.rules.spelling import is_placeholder, near
-from trainguard.rules.wording import repeats, unknown_value
+from trainguard.rules.wording import is_placeholder, near, repeats, unknown_value
 from trainguard.text import plain, quote
 from trainguard.workloads.base import QUEUE_LABEL
 

@@ -8,7 +8,7 @@ from trainguard.edits import FieldPath
 from trainguard.resources.schema import shape_at
 from trainguard.resources.submissions import WrittenObject
 from trainguard.rules.fields.unknown_fields import Node, UnknownField, explain, explain_entry
-from trainguard.rules.spelling import is_placeholder
+from trainguard.rules.wording import is_placeholder
 
 
 @dataclass

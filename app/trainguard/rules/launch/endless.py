@@ -6,7 +6,7 @@ from typing import Any
 
 from trainguard.context import Context
 from trainguard.findings import Problem
-from trainguard.kube.images import repository
+from trainguard.kube.names import repository
 from trainguard.launchers.processes import Process
 from trainguard.launchers.programs import program_and_arguments
 from trainguard.resources.jobs import Job

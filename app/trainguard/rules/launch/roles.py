@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from trainguard.context import Context
 from trainguard.findings import Problem
-from trainguard.kube.images import repository
+from trainguard.kube.names import repository
 from trainguard.kube.pods import Container, EnvVar
 from trainguard.launchers.groups import Node, nodes_of
 from trainguard.launchers.processes import Process

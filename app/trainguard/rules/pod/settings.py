@@ -15,8 +15,7 @@ from trainguard.resources.schema import Shape, shape_at
 from trainguard.rules.pod.refusals import may_not_reach_a_pod, refusal_rule
 from trainguard.rules.pod.volumes import mounted_volumes
 from trainguard.rules.registry import DENY, WORKLOADS, rule
-from trainguard.rules.spelling import is_placeholder, near
-from trainguard.rules.wording import case_fix, unknown_value
+from trainguard.rules.wording import case_fix, is_placeholder, near, unknown_value
 from trainguard.text import quote, suggest
 from trainguard.workloads.base import PodSet
 

@@ -1,3 +1,3 @@
 """Faults of runtimes and TrainJobs."""
 
-from trainguard.rules.trainer import patches, plugins, runtimes, trainjobs  # noqa: F401
+from trainguard.rules.trainer import patches, runtimes, trainjobs  # noqa: F401
