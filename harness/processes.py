@@ -1,13 +1,21 @@
+import itertools
+import os
 import socket
 import subprocess
 import time
+from contextlib import suppress
 
 from harness.paths import TRAINGUARD, clean_environment
 
+# Processes that run side by side start far apart.
+_PORTS = itertools.count(os.getpid() * 997)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """From below the kernel's own range, so that no connection takes it before its server has started."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 10_000 + next(_PORTS) % 22_000)) as listener:
+            return listener.getsockname()[1]
 
 
 def wait_for(condition, seconds=60):

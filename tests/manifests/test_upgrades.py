@@ -43,7 +43,7 @@ def test_an_upgrade_keeps_the_overlay_and_an_edited_config(site, overlay, tool):
 def test_the_config_of_the_first_release_is_kept_whole(site, tool):
     site.run(f"kubectl apply -f {RELEASED}/base/config.yaml")
     site.edit_config(OWN_CONFIG)
-    by_hand = documented("install.md", "last-applied-configuration") + "kubectl apply -k manifests"
+    by_hand = documented("../CHANGELOG.md", "last-applied-configuration") + "kubectl apply -k manifests"
     site.run("make deploy IMAGE=b" if tool == "make" else by_hand)
     assert site.config == OWN_CONFIG
 

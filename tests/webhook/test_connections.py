@@ -38,7 +38,7 @@ def test_a_connection_that_gets_nowhere_is_closed(tmp_path):
 
 
 def test_a_new_connection_takes_the_place_of_the_one_longest_unused(tmp_path):
-    setting = "MAX_CONNECTIONS = connections.MAX_KEPT_CONNECTIONS = 5"
+    setting = "MAX_CONNECTIONS = server.MAX_KEPT_CONNECTIONS = 5"
     with server_with(tmp_path, setting) as server, ExitStack() as stack:
         connections = []
         for _ in range(8):
