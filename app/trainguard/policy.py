@@ -28,9 +28,6 @@ class Limits:
     required_labels: tuple[str, ...] = ()
 
 
-NO_LIMITS = Limits()
-
-
 @dataclass(frozen=True)
 class Entry:
     """An entry of `namespaces` or `exceptions`. It matches where one of its globs does and all of its labels do."""
@@ -74,7 +71,7 @@ class Policy:
     run_policy: Mapping[str, str | int] = field(default_factory=dict)
     rehearse: bool = True
     events: bool = True
-    limits: Limits = NO_LIMITS
+    limits: Limits = Limits()
     namespaces: tuple[Entry, ...] = ()
     # Those that had not ended when the file was loaded. There is no clock here, so load it again each day.
     exceptions: tuple[Entry, ...] = ()
@@ -117,6 +114,10 @@ class Policy:
 
     def severity(self, rule_id: str, default: Severity) -> Severity:
         return self.severities.get(rule_id, default)
+
+    @cached_property
+    def has_limits(self) -> bool:
+        return self.limits != Limits()
 
     @property
     def limits_size(self) -> bool:

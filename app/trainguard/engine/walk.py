@@ -1,6 +1,6 @@
 """The nodes that rules read, and the one walk that calls each rule for those that exist."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Any
 
@@ -9,7 +9,7 @@ from trainguard.findings import Problem
 from trainguard.kube.pods import Container, Volume
 from trainguard.launchers.base import Launcher
 from trainguard.launchers.processes import Process
-from trainguard.policy import NO_LIMITS, Limits
+from trainguard.policy import Limits
 from trainguard.queries.dry_run import Rehearsal
 from trainguard.resources.replicas import Replicated
 from trainguard.rules.registry import Rule, Target, Update, rules_by_node
@@ -22,35 +22,22 @@ MAX_PROBLEMS = 1_000
 # A rule's arguments.
 Nodes = Sequence[tuple[Any, ...]]
 
-
-def _nodes(node: type | None, context: Context[Any], pod_sets: Sequence[PodSet]) -> Nodes:
-    if node is None:
-        return [(context.resource,)]
-    if node is Update:
-        return [] if context.old is None else [(context.resource, context.old)]
-    if node is Limits:
-        return [] if context.policy.limits == NO_LIMITS else [(context.resource, context.policy.limits)]
-    if node is Workload:
-        return [(context.workload,)]
-    if node is PodSet:
-        return [(pods,) for pods in pod_sets]
-    if node is Container:
-        return [(pods, container) for pods in pod_sets for container in pods.containers]
-    if node is Volume:
-        return [
-            (pods, *entry)
-            for pods in pod_sets
-            for entry in enumerate(pods.pod.volumes[: len(pods.written.pod.volumes)])
-        ]
-    if node is Process:
-        return [(process,) for process in context.processes.notable]
-    if node is Launcher:
-        return [(process, launcher) for process in context.processes.notable if (launcher := process.command.launcher)]
-    if node is Rehearsal:
-        return [(pods, answer) for pods, answer in context.rehearsals.items() if answer.refusals or answer.warnings]
-    if node is QueueReview:
-        return [(review,)] if (review := context.derived(QueueReview)).problems else []
-    raise TypeError(f"{node} is no kind of node")
+# Each kind of node, from the context and the pod sets that are walked. None is the object as it is written.
+_NODES: dict[type | None, Callable[[Context[Any], Sequence[PodSet]], Nodes]] = {
+    None: lambda context, _: [(context.resource,)],
+    Update: lambda context, _: [] if context.old is None else [(context.resource, context.old)],
+    Limits: lambda context, _: [(context.resource, context.policy.limits)] if context.policy.has_limits else [],
+    Workload: lambda context, _: [(context.workload,)],
+    PodSet: lambda _, sets: [(pods,) for pods in sets],
+    Container: lambda _, sets: [(pods, container) for pods in sets for container in pods.containers],
+    Volume: lambda _, sets: [
+        (pods, *entry) for pods in sets for entry in enumerate(pods.pod.volumes[: len(pods.written.pod.volumes)])
+    ],
+    Process: lambda context, _: [(process,) for process in context.processes.notable],
+    Launcher: lambda context, _: [(p, p.command.launcher) for p in context.processes.notable if p.command.launcher],
+    Rehearsal: lambda context, _: [(p, it) for p, it in context.rehearsals.items() if it.refusals or it.warnings],
+    QueueReview: lambda context, _: [(review,)] if (review := context.derived(QueueReview)).problems else [],
+}
 
 
 def _pod_sets(context: Context[Any]) -> Sequence[PodSet]:
@@ -64,7 +51,7 @@ def rules_that_fire(target: Target, context: Context[Any], has_cluster: bool) ->
     firing: list[Rule] = []
     for node, rules in rules_by_node(target, has_cluster).items():
         try:
-            for arguments in _nodes(node, context, distinct):
+            for arguments in _NODES[node](context, distinct):
                 with_context = (*arguments, context)
                 for rule in rules:
                     for _ in rule.check(*(with_context if rule.takes_context else arguments)):
@@ -83,7 +70,7 @@ def problems_of(rule: Rule, context: Context[Any]) -> list[Problem]:
 
 def _problems(rule: Rule, context: Context[Any]) -> Iterator[Problem]:
     extra = (context,) if rule.takes_context else ()
-    for node in _nodes(rule.node, context, _pod_sets(context)):
+    for node in _NODES[rule.node](context, _pod_sets(context)):
         for problem in rule.check(*node, *extra):
             if standing := rule.weigh(problem, node[0], context) if rule.weigh else problem:
                 yield standing
