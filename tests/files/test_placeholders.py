@@ -31,11 +31,12 @@ def test_check_agrees_with_the_webhook_on_the_cases(tmp_path):
         assert result["allowed"] == all(severity != "deny" for _, severity in expected), case
 
 
-def test_no_value_of_a_sound_job_draws_a_denial_as_a_placeholder(tmp_path):
+@pytest.mark.parametrize(("placeholder", "step"), [("${VALUE}", 4), ("<your value>", 16), ("__THE_VALUE__", 16)])
+def test_no_value_of_a_sound_job_draws_a_denial_as_a_placeholder(tmp_path, placeholder, step):
     sound = [c.submitted for c in CASES if len(c.documents) == 1 and c.values("expect") == ["allow"]]
     spoilt = [
-        (path, apply_edits(job, [Edit(path, "${VALUE}")]))
-        for job in sound[::4]
+        (path, apply_edits(job, [Edit(path, placeholder)]))
+        for job in sound[::step]
         for path, value in fields_in(job)
         if len(path) > 1 and not isinstance(value, dict | list)
     ]

@@ -25,11 +25,12 @@ from trainguard.resources.submissions import WrittenObject, read_resource
 from trainguard.resources.trainjobs import TrainJob
 from trainguard.rules import rules_for
 from trainguard.rules.shape import WRONG_TYPE
+from trainguard.rules.wording import BLANK
 from trainguard.workloads import workload_of
 from trainguard.workloads.jobset import COMPLETION_INDEX
 from trainguard.workloads.trainer import RESERVED_VARIABLES
 
-_VARIABLE = r"\$\{(?P<braced>[A-Za-z_][\w.]*)[^{}]{0,200}\}|(?<!\$)\$(?P<bare>[A-Za-z_]\w*)"
+_VARIABLE = r"\$\{(?P<braced>[A-Za-z_][\w.]*)[^{}]{0,200}\}|(?<!\$)\$(?P<bare>[A-Za-z_]\w*)|" + BLANK
 VARIABLE = re.compile(_VARIABLE, re.ASCII)
 VARIABLE_OR_EXPRESSION = re.compile(_VARIABLE + r"|\{\{.{1,400}?\}\}", re.ASCII)
 _ASSIGNED = re.compile(r"(?<![\w-])(\w+)=", re.ASCII)
@@ -54,7 +55,8 @@ def _is_env_value(path: FieldPath) -> bool:
 
 
 def _texts_with(pattern: re.Pattern[str], value: Any) -> dict[FieldPath, str]:
-    if b"$" not in (encoded := msgspec.json.encode(value)) and b"{{" not in encoded:
+    encoded = msgspec.json.encode(value)
+    if not any(mark in encoded for mark in (b"$", b"{{", b"<", b"__")):
         return {}  # nearly always, and much sooner than by the walk
     return {path: item for path, item in fields_in(value) if isinstance(item, str) and pattern.search(item)}
 

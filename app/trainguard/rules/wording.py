@@ -14,7 +14,9 @@ from trainguard.workloads.base import PodSet
 
 _SEPARATORS = str.maketrans("", "", "_- ")
 _MAX_WORD_LENGTH = 64
-_PLACEHOLDER = re.compile(r"\$[{A-Za-z_]|\{\{")
+# What a person or sed fills in: `<your name>` and `__NAME__`.
+BLANK = r"<[A-Za-z](?:[\w .-]{0,60}\w)?>|__[A-Z][A-Z0-9_]{0,60}?__"
+_PLACEHOLDER = re.compile(r"\$[{A-Za-z_]|\{\{|" + BLANK)
 _BINARY_UNITS = (("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
 _NEAR_ENOUGH = 0.8
 

@@ -145,7 +145,7 @@ def image_invalid(pods: PodSet, container: Container, context: Context[Any]) -> 
     """An image is not a valid reference: it has capitals in its path, say, or a placeholder.
 
     The pod stays Pending with InvalidImageName, unless a Pod webhook rewrites the image, which a rehearsal shows.
-    A file with no namespace and a placeholder such as `<project>` is taken for a template, until it is submitted.
+    A file with no namespace and a placeholder such as `REGISTRY/` is taken for a template, until it is submitted.
 
     Fix: Write `[registry/]path[:tag][@digest]`, with the path in lower case.
     """
