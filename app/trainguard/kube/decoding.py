@@ -19,6 +19,8 @@ JSON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", floa
 _BOOLEANS = {"true": True, "false": False}
 # With no leading zero, which may or may not mean octal.
 _is_integer = re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch
+_is_plain_line = re.compile(r"[\w@%+=:,./ -]+").fullmatch
+_takes_script = re.compile(r"\S*(?:sh|python[0-9.]*) (?:-\S+ |pipefail )*-[a-z]*c\b").match
 # Only binary units are beyond doubt: 4GB may mean 4G or 4Gi, and 4m is not 4M.
 _LOOSE_QUANTITY = re.compile(
     r"\s*([0-9]{1,18}(?:\.[0-9]{1,9})?)\s*(?:([KMGTPE])ib?|(?-i:([kMGTPEm]?)))\s*", re.I | re.A
@@ -89,7 +91,8 @@ def wrong_type(value: object, wanted: str) -> str:
     if isinstance(value, str):
         if any(mark in value for mark in ("{{", "$", "%", "<")):
             return f"must be {wanted}, but {quote(value)} looks like a template placeholder; render it first"
-        return f"must be {wanted}, not the string {quote(value)}; correct the value or its quoting"
+        advice = "put its items in [brackets]" if wanted == "a list" else "correct the value or its quoting"
+        return f"must be {wanted}, not the string {quote(value)}; {advice}"
     if isinstance(value, dict | list):
         return f"must be {wanted}, not {'a list' if isinstance(value, list) else 'an object'}; correct it"
     fix = "put it in quotes" if value is not None and wanted == "a string" else "correct it"
@@ -142,10 +145,25 @@ def _sift(value: Any, shape: _Shape, path: FieldPath, wrong_types: list[Problem]
         sound = {}
         for key, item in value.items():
             member = inside.get(key) or inside.get(None)  # None stands for any key of a map
-            if item is not None and (item := _sift(item, member, (*path, key), wrong_types)) is not None:
+            if member and list in member and len(wrong_types) < _MAX_WRONG_TYPES and (words := _as_words(value, key)):
+                fix = (Edit((*path, key), words),)
+                wrong_types.append(Problem(at(*path, key), _fault(item, member), fix=fix))
+                sound[key] = words
+            elif item is not None and (item := _sift(item, member, (*path, key), wrong_types)) is not None:
                 sound[key] = item
         return sound
     return value
+
+
+def _as_words(container: dict[str, Any], key: str) -> list[str] | None:
+    """A `command` or `args` that is one string, as the list that was plainly meant."""
+    text, command = container[key], container.get("command")
+    if key not in ("command", "args") or not isinstance(text, str):
+        return None
+    line = " ".join(map(str, command)) if isinstance(command, list) else str(command or "")
+    # A script is never rewritten, and an image's entrypoint may take one too.
+    is_script = _takes_script(line) or not (line or text.startswith("-"))
+    return text.split() if _is_plain_line(text.strip()) and not is_script else None
 
 
 def _fault(value: object, shape: dict[type, Any]) -> str:

@@ -8,6 +8,13 @@ wrong-type:
   - {expect: deny, base: torch-runtime, set: {spec: x}}
   - {expect: quiet, base: jax, set: {Worker.main: {name: jax, image: a, env: null, resources: {limits: {cpu: 0.5}}}}}
   - {expect: quiet, base: tf, old: {PS.replicas: 1099511627776}, set: {PS.replicas: 1099511627776, Worker.replicas: 3}}
+  - {expect: deny, base: jax, set: {Worker.main.command: python train.py}, fixed: {Worker.main.command: [python, train.py]}}
+  - {expect: deny, base: jax, set: {Worker.main.command: [sh, -ec], Worker.main.args: python a.py}}
+  - {expect: deny, base: jax, set: {Worker.main.args: --lr 1}, fixed: {Worker.main.args: [--lr, "1"]}}
+  - {expect: deny, base: jax, set: {Worker.main.args: python train.py}}
+  - {expect: deny, base: jax, set: {Worker.main.command: cd /w && python train.py}}
+  - {expect: deny, base: jax, set: {Worker.main.command: sh -c python train.py}}
+  - {expect: deny, base: jax, set: {Worker.main.command: [python, a.py, -c], Worker.main.args: a.yaml -v}, fixed: {Worker.main.command: [python, a.py, -c], Worker.main.args: [a.yaml, -v]}}
 misplaced-field:
   - {expect: warn, base: tf, set: {spec.cleanPodPolicy: All}, fixed: {spec.runPolicy.cleanPodPolicy: All}}
   - {expect: warn, base: tf, set: {spec.cleanPodPolicy: All, spec.runPolicy.cleanPodPolicy: Running}}
