@@ -108,6 +108,8 @@ def never_exits(invocation: Invocation) -> bool:
         return any(map(_ENDLESS_SLEEP.fullmatch, words))
     if name == "tail":
         return any(word in ("-f", "-F", "--follow") for word in words) and not any("--pid" in word for word in words)
+    if name == "nvidia-smi":
+        return any(word in ("-l", "dmon") for word in words) and "-c" not in words
     if name == "sshd":
         return any(re.fullmatch("-[e46]*D[e46]*", word) for word in words)
     if name == "jupyter":

@@ -46,13 +46,16 @@ gpus-idle:
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [torchrun, --nproc_per_node=1, a.py, --device_map, auto]}}
   - {expect: quiet, base: jobset, set: {workers.main.resources: *gpus, workers.main.command: [torchrun, a.py, --nproc_per_node=2]}}
   - {expect: quiet, base: torch-runtime, set: {node.main.resources: *gpus}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [accelerate, launch, --multi_gpu, --num_processes=1, a.py], Worker.main.resources: {limits: {nvidia.com/gpu: 2}}}}
 gpus-without-launcher:
-  - {expect: warn, base: trainjob, set: {spec.trainer.resourcesPerNode: *gpus, spec.trainer.command: [python3, a.py]}}
+  - {expect: warn, base: trainjob, set: {spec.trainer.numNodes: 1, spec.trainer.resourcesPerNode: *gpus, spec.trainer.command: [python3, a.py]}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [python, -m, torch.distributed.run, a.py]}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: null}}
   - {expect: quiet, base: jax, set: {Worker.main.resources: *gpus, Worker.main.command: [python, a.py]}}
   - {expect: quiet, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [python, a.py, trainer.devices=4]}}
   - {expect: warn, base: pytorch, set: {Master.main.resources: *gpus, Master.main.command: [python, a.py, --gpus, "1", --num_workers, "4"]}}
+  - {expect: quiet, base: trainjob, set: {spec.trainer.command: [python, a.py], spec.trainer.resourcesPerNode: {limits: {nvidia.com/gpu: 4}}}}
+  - {expect: quiet, base: pytorch, set: {spec.nprocPerNode: "4", Worker.main.command: [python, a.py], Worker.main.resources: {limits: {nvidia.com/gpu: 4}}}}
 shm-missing:
   - expect: warn
     base: pytorch

@@ -77,6 +77,7 @@ launcher-flags-conflict:
   - {expect: quiet, base: mpi-v2, set: {Launcher.main.command: [deepspeed, --num_gpus=-1, --include, "localhost:0,1", a.py]}}
   - {expect: quiet, base: mpi-v2, set: {Launcher.main.command: [sh, -c, 'deepspeed --num_gpus=2 --exclude="$BAD" a.py']}}
   - {expect: quiet, base: trainjob, set: {spec.trainer.command: [accelerate, launch, --multi_gpu, a.py, --cpu]}}
+  - {expect: deny, base: pytorch, set: {Worker.main.command: [accelerate, launch, --multi_gpu, --num_processes=1, a.py], Worker.main.resources: {limits: {nvidia.com/gpu: 2}}}, says: set --num_processes to 2}
 operator-needs-shell:
   - {expect: warn, base: pytorch, set: {Worker.main.command: [pip, install, peft, "&&", torchrun, train.py]}, corrected: {Worker.main.command: [sh, -c, pip install peft && torchrun train.py]}}
   - {expect: warn, base: tf, set: {Worker.main.command: [python, a.py], Worker.main.args: [--lr=1, ">", log]}, says: args}

@@ -12,7 +12,7 @@ exit-code-hidden:
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "set -e\ntorchrun train.py\naws s3 sync /out s3://runs/a"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun train.py > >(tee log) 2>&1"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun train.py || { echo failed; exit 1; }"]}}
-  - {expect: quiet, base: jax, set: {Worker.main.command: [bash, -c, "python train.py; exit 0"]}}
+  - {expect: warn, base: jax, set: {Worker.main.command: [bash, -c, "python train.py; exit 0"]}, says: ends with exit 0}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py && echo done"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py; code=$?; echo done; exit $code"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py || true; echo done"]}}
@@ -22,6 +22,13 @@ exit-code-hidden:
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py; test -f model || exit 1; echo done"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "python -c 'import torch'; sleep 60"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -euo, pipefail, -c, "torchrun a.py | tee log; echo done"]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py || echo failed"]}, says: exit 1}
+  - {expect: warn, base: jax, set: {Worker.main.command: [bash, -c, "python a.py && echo ok || echo failed; date"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "set -e; torchrun a.py; exit 0"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py && exit 0; exit 1"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py || echo failed; test -f model.pt"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py && test -f model.pt && echo ok"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "set -e; python a.py; python upload.py || echo skipped"]}}
 training-in-background:
   - {expect: deny, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun train.py &"]}, corrected: {Worker.main.command: [bash, -c, "torchrun train.py"]}}
   - {expect: deny, base: tf, set: {Worker.main.command: [bash, -c, "nohup python a.py | tee log & echo started"]}}
@@ -32,6 +39,12 @@ training-in-background:
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py & tail --pid=$! -f log"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "trap wait EXIT; torchrun a.py &"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py & sleep infinity"]}}
+  - {expect: deny, base: pytorch, set: {Worker.main.command: [bash, -c, "python a.py & PID=$!; echo $PID; exit 0"]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "python a.py; torchrun b.py &"]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py & X=$(cat fifo)"]}}
+  - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py > fifo & echo done < fifo"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py & read line < fifo"]}}
+  - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py & nvidia-smi -l 5"]}}
 script-line-break:
   - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun train.py\n  --lr 1e-4"]}, corrected: {Worker.main.command: [bash, -c, "torchrun train.py \\\n  --lr 1e-4"]}, says: --lr}
   - {expect: warn, base: pytorch, set: {Worker.main.command: [bash, -c, "exec torchrun a.py \\ \n  --lr 1"]}}
@@ -67,3 +80,5 @@ command-never-exits:
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "torchrun a.py; while true; do test -f done && break; sleep 5; done"]}}
   - {expect: quiet, base: pytorch, set: {Worker.main.command: [bash, -c, "tensorboard --logdir logs & torchrun a.py"]}}
   - {expect: quiet, base: mpi-v2, set: {Worker.main.command: [bash, -c, "python prepare.py; /usr/sbin/sshd -De"]}}
+  - {expect: warn, base: jax, set: {Worker.main.command: [bash, -c, "torchrun a.py & nvidia-smi dmon"]}}
+  - {expect: quiet, base: jax, set: {Worker.main.command: [bash, -c, "torchrun a.py && nvidia-smi dmon -c 1"]}}

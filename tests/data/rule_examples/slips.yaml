@@ -51,6 +51,7 @@ roles-disagree:
       spec.replicatedJobs:
         - *first
         - {name: b, template: {spec: {template: {spec: {containers: [{<<: *rank, args: [--train], resources: {limits: *gpu}}]}}}}}
+  - {expect: quiet, base: pytorch, set: {Master.main.resources: {limits: {nvidia.com/gpu: 1}}, Worker.main.resources: {limits: {gpu: 1}}}}
 resource-unit:
   - {expect: deny, base: pytorch, set: {Worker.main.resources.limits.memory: 64}, says: did you mean 64Gi, corrected: {Worker.main.resources.limits.memory: 64Gi}}
   - {expect: deny, base: jobset, set: {workers.main.resources.limits.memory: 512m}, says: "0.512 bytes, so the container cannot run; did you mean 512Mi"}

@@ -121,7 +121,7 @@ def launcher_value_invalid(process: Process, launcher: Launcher) -> Iterator[Pro
             yield Problem(place, shown, process.may_be_overridden, redacted=redacted, rests_on=(launcher,))
 
 
-@rule("launcher-flags-conflict", DENY, *WORKLOADS, node=Launcher)
+@rule("launcher-flags-conflict", DENY, *WORKLOADS, node=Launcher, supersedes=("gpus-idle",))
 def launcher_flags_conflict(process: Process, launcher: Launcher) -> Iterator[Problem]:
     """A launcher has flags that it refuses together.
 
@@ -145,7 +145,8 @@ def launcher_flags_conflict(process: Process, launcher: Launcher) -> Iterator[Pr
         first, second = conflict
         message = f"{launcher.name} exits at once on {first.spelling} beside {second.spelling}; remove one"
         if second.name == "num-processes":
-            message = f"accelerate exits at once on {first.spelling} with fewer than 2 processes; remove that flag"
+            advice = f"set {second.spelling} to {launcher.gpus}" if launcher.gpus > 1 else "remove that flag"
+            message = f"accelerate exits at once on {first.spelling} with fewer than 2 processes; {advice}"
         yield Problem(place, message, only_warns, rests_on=(launcher,))
 
 

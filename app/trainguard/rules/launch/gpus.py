@@ -252,7 +252,7 @@ def gpus_without_launcher(job: Job | ResolvedTrainJob, context: Context[Any]) ->
         python = process.command.python
         if gpus > 1 and python and not drives_several(python.invocation.words, gpus):
             message = f"plain python starts one process, so {gpus - 1} of {gpus} GPUs may stay idle; use torchrun"
-            yield Problem(process.word_at(0), message)
+            yield Problem(process.invocation_at(python.invocation), message)
 
 
 @rule("shm-missing", WARN, *TORCH_JOBS)

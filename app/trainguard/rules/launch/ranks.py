@@ -19,7 +19,7 @@ from trainguard.workloads.trainjobs import ResolvedTrainJob
 from trainguard.workloads.variables import HOSTFILE
 
 
-@rule("python-without-ranks", WARN, PYTORCH_JOB, ResolvedTrainJob)
+@rule("python-without-ranks", WARN, PYTORCH_JOB, ResolvedTrainJob, supersedes=("gpus-without-launcher",))
 def python_without_ranks(job: Job | ResolvedTrainJob, context: Context[Any]) -> Iterator[Problem]:
     """Several pods run plain `python`, and the controller sets only variables for torchrun.
 
@@ -41,7 +41,7 @@ def python_without_ranks(job: Job | ResolvedTrainJob, context: Context[Any]) -> 
                 yield Problem(process.invocation_at(python.invocation), f"{message}; use torchrun")
 
 
-@rule("nproc-without-launcher", WARN, PYTORCH_JOB)
+@rule("nproc-without-launcher", WARN, PYTORCH_JOB, supersedes=("gpus-without-launcher",))
 def nproc_without_launcher(job: Job, context: Context[Any]) -> Iterator[Problem]:
     """A PyTorchJob sets `nprocPerNode` above 1 and runs plain `python`.
 

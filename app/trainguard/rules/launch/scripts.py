@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from trainguard.findings import Location, Problem
-from trainguard.launchers.command import LAUNCHERS, Command
+from trainguard.launchers.command import LAUNCHERS, Command, is_launcher
 from trainguard.launchers.processes import Process
 from trainguard.launchers.programs import Invocation, is_python
-from trainguard.launchers.shell_syntax import PIPES, SimpleCommand, literal
+from trainguard.launchers.shell_syntax import PIPES, SimpleCommand, Substitution, literal
 from trainguard.rules.registry import DENY, WARN, WORKLOADS, rule
 
 # They succeed whatever became of the training.
@@ -43,7 +43,8 @@ def _after_training(command: Command) -> Sequence[Invocation]:
 def exit_code_hidden(process: Process) -> Iterator[Problem]:
     """A script ends with another command's exit code than its training's, as after `| tee` or a last `echo`.
 
-    A training that fails then counts as a success, and is not retried.
+    A training that fails then counts as a success, and is not retried. So it does after `|| echo` or a last `exit 0`.
+    `|| true` is taken as meant.
 
     Fix: Start the script with `set -eo pipefail`, and run it with bash. After `&`, use `wait $!`.
     """
@@ -60,12 +61,20 @@ def _hiding(command: Command, training: Invocation) -> tuple[str, str] | None:
     """What hides the exit code, and the advice."""
     later, source = _after_training(command), training.source
     joined = [it for it in later if it.statement == training.statement]
-    is_handled = any(it.is_conditional for it in joined) or any(it.program in ("exit", "exec") for it in later)
-    if not (later and source and command.shell) or is_handled or command.mentions("$?", "pipestatus", "trap "):
-        return None
     last = later[-1]
+    is_handled = any(it.program in ("exit", "exec") and not (it is last and _is_exit_0(it)) for it in later)
+    if not (source and command.shell) or is_handled or command.mentions("$?", "pipestatus", "trap "):
+        return None
+    succeeds = last.program in _REPORTERS + _TIDIERS or _is_exit_0(last)
+    if fallbacks := [it for it in joined if it.is_conditional]:
+        has_or = any(it.source and it.source.after == "||" for it in (training, *joined))
+        only_prints = has_or and succeeds and all(it.program in ("echo", "printf") for it in fallbacks)
+        # After another script, this one may be optional.
+        is_training = is_launcher(training) or len(command.work) == 1
+        is_hidden = only_prints and is_training and not source.is_in_background
+        return (f"|| {fallbacks[0].program} succeeds", "use || { echo ...; exit 1; }") if is_hidden else None
     is_piped = source.after in PIPES and "pipefail" not in training.options and joined and joined[0].program in _FILTERS
-    if last.is_conditional or not (last.program in _REPORTERS + _TIDIERS or (is_piped and last is joined[0])):
+    if last.is_conditional or not (succeeds or (is_piped and last is joined[0])):
         return None
     if source.is_in_background:
         waits = [it.words[1:] for it in later if it.program == "wait"]
@@ -77,15 +86,20 @@ def _hiding(command: Command, training: Invocation) -> tuple[str, str] | None:
     is_tested = any(it.source and it.source.before == "&&" for it in joined)
     if last.statement == training.statement or ("errexit" in training.options and not is_tested):
         return None
-    return f"the script ends with {last.program}", "join the last lines with &&" if is_tested else "start with set -e"
+    ending = "exit 0" if _is_exit_0(last) else last.program
+    return f"the script ends with {ending}", "join the last lines with &&" if is_tested else "start with set -e"
+
+
+def _is_exit_0(invocation: Invocation) -> bool:
+    return list(invocation.words) == ["exit", "0"]
 
 
 @rule("training-in-background", DENY, *WORKLOADS, node=Process)
 def training_in_background(process: Process) -> Iterator[Problem]:
     """A script starts its training with `&`, and ends without waiting for it.
 
-    The container stops with its shell, so the job succeeds with nothing trained. It only warns if the script sleeps
-    first, or runs anything that may wait.
+    The container stops with its shell, so the job succeeds with nothing trained. It only warns if the script runs
+    anything that may wait, or has run other work first.
 
     Fix: Remove the `&`, or end the script with `wait $!`.
     """
@@ -94,16 +108,29 @@ def training_in_background(process: Process) -> Iterator[Problem]:
     if not (training and training.source and training.source.is_in_background) or command.mentions("wait", "trap "):
         return
     later = [it for it in _after_training(command) if it.statement != training.statement]
-    # A script that is no launcher may only follow the real training.
-    is_alone = command.launcher or all(it.source and it.source.is_in_background for it in command.work)
-    if is_alone and not command.endless and all(it.program in _REPORTERS and not it.is_conditional for it in later):
+    written = [it for it in _commands(process) if it.statement > training.statement]
+    only_reports = all((it.program in _REPORTERS or _is_exit_0(it)) and not it.is_conditional for it in later)
+    if not only_reports or command.endless or any(literal(it.words[0]) == "read" for it in written):
+        return
+    # What runs in the background may only follow the real training.
+    is_alone = all(it.source and it.source.is_in_background for it in command.work)
+    if is_alone or command.launcher:
         message = (
             "the script ends while its training runs in the background, which kills it; remove the &, or add wait $!"
         )
-        may_run = any(it.program == "sleep" for it in later) or process.container is not process.pods.main
+        may_run = not is_alone or process.container is not process.pods.main
+        may_run |= any(it.program in ("sleep", "nvidia-smi") for it in later) or any(map(_may_wait, written))
         # Something unseen may have set a trap that waits.
         rests_on = (training, (later or [training])[-1].variables)
         yield Problem(_script_at(process), message, may_run or process.may_be_overridden, rests_on=rests_on)
+
+
+def _may_wait(command: SimpleCommand) -> bool:
+    """For another command's output, or for its input."""
+    words = (*command.words, *(redirection.target for redirection in command.redirections))
+    return any(isinstance(part, Substitution) for word in words for part in word) or any(
+        redirection.operator == "<" for redirection in command.redirections
+    )
 
 
 @rule("script-line-break", WARN, *WORKLOADS, node=Process, supersedes=("gpus-idle", "roles-disagree"))

@@ -24,7 +24,7 @@ _is_bare_or_milli = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,3})?)(m?)").fullmatch
 _is_in_cpu_units = re.compile(r"[0-9.]{1,2}|[0-9]+m").fullmatch
 
 
-@refusal_rule("resource-invalid", node=Container, supersedes=("no-node-fits", "field-wrong-type"))
+@refusal_rule("resource-invalid", node=Container, supersedes=("no-node-fits", "field-wrong-type", "roles-disagree"))
 def resource_invalid(pods: PodSet, container: Container) -> Iterator[Problem]:
     """A resource has an unknown name, or an amount that is negative, no quantity, or a fraction of a device.
 
