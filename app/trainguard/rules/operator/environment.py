@@ -67,14 +67,14 @@ def reserved_env(job: Job) -> Iterator[Problem]:
 
     Fix: Remove it. To change a port, name it as the kind's own, such as `pytorchjob-port`.
     """
-    prefixes = controller_prefixes(job)
+    prefixes, clean = controller_prefixes(job), None
     for role in job.known_roles.values():
         containers = role.pod.containers if job.kind.env_in_sidecars else (role.main,) if role.main else ()
         for container in containers:
-            for entry in container.env:
-                if entry.name.startswith(prefixes):
-                    yield from _overridden(job, role, container)
-                    break
+            if container is not clean and [entry for entry in container.env if entry.name.startswith(prefixes)]:
+                yield from _overridden(job, role, container)
+            else:
+                clean = container
 
 
 def _overridden(job: Job, role: Role, container: Container) -> Iterator[Problem]:

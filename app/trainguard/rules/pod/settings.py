@@ -1,9 +1,10 @@
 """Pod-level settings that the API server will refuse."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
+
+from msgspec import to_builtins
 
 from trainguard.edits import FieldPath
 from trainguard.findings import Problem
@@ -106,11 +107,12 @@ def pod_value_unknown(pods: PodSet) -> Iterator[Problem]:
     Fix: Use a value that the message names. They are case-sensitive.
     """
     job, pod = _limited_fields()
-    unknown = [(pods.spec_at(*path), value, known) for path, value, known in _unknown_values(pods.template.spec, pod)]
+    written = to_builtins(pods.template.spec)
+    unknown = [(pods.spec_at(*path), value, known) for path, value, known in _unknown_values(written, pod)]
     if isinstance(step := pods.written, ReplicatedJob):
         unknown += [
             (step.job_at(*path), value, known)
-            for path, value, known in _unknown_values(step.written.template.spec, job)
+            for path, value, known in _unknown_values(to_builtins(step.written.template.spec), job)
         ]
     mounted = mounted_volumes(pods.containers) if unknown else set()
     for place, value, known in unknown:
@@ -132,8 +134,8 @@ class _Limited(NamedTuple):
     """The values that a field allows, or its parts that limit theirs."""
 
     values: tuple[str, ...]
-    # Each with its key, which is 0 for a list's items, and its name in a view.
-    parts: tuple[tuple[str | int, str, "_Limited"], ...]
+    # By key, which is 0 for a list's items.
+    parts: dict[str | int, "_Limited"]
 
 
 @cache
@@ -142,8 +144,8 @@ def _limited_fields() -> tuple[_Limited, _Limited]:
 
     def limited(shape: Shape | None) -> _Limited:
         keys: list[str | int] = [*(key for key in shape.fields if key != "template"), 0] if shape else []
-        parts = [(key, re.sub("(?=[A-Z])", "_", str(key)).lower(), limited(shape.part(key))) for key in keys if shape]
-        return _Limited(shape.pod_values if shape else (), tuple(part for part in parts if any(part[2])))
+        parts = {key: limited(shape.part(key)) for key in keys if shape}
+        return _Limited(shape.pod_values if shape else (), {key: part for key, part in parts.items() if any(part)})
 
     job = ("spec", "replicatedJobs", 0, "template", "spec")
     return limited(shape_at(JOBSET, job)), limited(shape_at(JOBSET, (*job, "template", "spec")))
@@ -152,13 +154,14 @@ def _limited_fields() -> tuple[_Limited, _Limited]:
 def _unknown_values(value: Any, field: _Limited, path: FieldPath = ()) -> list[tuple[FieldPath, str, tuple[str, ...]]]:
     if field.values:
         # The medium HugePages may name a size.
-        is_known = not isinstance(value, str) or value in field.values or value.startswith("HugePages-")
+        is_known = not isinstance(value, str) or value in ("", *field.values) or value.startswith("HugePages-")
         return [] if is_known or is_placeholder(value) else [(path, value, field.values)]
-    unknown, is_raw = [], type(value) is dict
-    for key, name, part in field.parts:
-        if key == 0:
-            for position, item in enumerate(value if type(value) in (tuple, list) else ()):
-                unknown += _unknown_values(item, part, (*path, position))
-        elif inside := value.get(key) if is_raw else getattr(value, name, None):
-            unknown += _unknown_values(inside, part, (*path, key))
+    unknown = []
+    if isinstance(value, dict):
+        for key, inside in value.items():
+            if key in field.parts and inside:
+                unknown += _unknown_values(inside, field.parts[key], (*path, key))
+    elif isinstance(value, (list, tuple)) and 0 in field.parts:
+        for position, item in enumerate(value):
+            unknown += _unknown_values(item, field.parts[0], (*path, position))
     return unknown
