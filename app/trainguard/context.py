@@ -1,6 +1,6 @@
 """What a rule or a mutation may know besides its subject. Each part is worked out once, when first needed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
@@ -8,7 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from trainguard.kube.decoding import read_view
-from trainguard.kube.pods import PodTemplate, Raw
+from trainguard.kube.pods import Container, PodSpec, PodTemplate, Raw
+from trainguard.kube.quantities import amount
 from trainguard.kube.requests import Pod
 from trainguard.launchers.groups import Group, MpiJob, groups_of, mpi_job
 from trainguard.launchers.processes import Processes
@@ -114,7 +115,13 @@ class Context(Generic[S_co]):
 
     @property
     def dry_runs(self) -> Mapping[PodSet, DryRun]:
-        return self.derived(_dry_runs)
+        """A set whose stand-in fails needs its own."""
+        queries = self.distinct_dry_runs
+        for pods, query in self._stand_ins.items():
+            answer = self.results.get(query)
+            if answer is None or (answer.pod is not None and not (answer.refusals or answer.warnings)):
+                queries = queries | {pods: query}
+        return queries
 
     @cached_property
     def distinct_dry_runs(self) -> dict[PodSet, DryRun]:
@@ -125,11 +132,36 @@ class Context(Generic[S_co]):
         for pods in self.pod_sets_to_check[:_MAX_POD_SETS] if self.workload.name else ():
             if twin := next(filter(pods.is_like, distinct), None):
                 queries[pods] = queries[twin]
-            elif len(distinct) < MAX_DRY_RUNS and len(pod := msgspec.json.encode(pods.first_pod)) <= _MAX_POD_BYTES:
-                variant = msgspec.json.encode(pods.as_first(pods.variants[0].pod)) if pods.variants else None
-                queries[pods] = DryRun(self.namespace, pod, variant, pods.makes_own_account)
+            elif len(distinct) < MAX_DRY_RUNS and (query := self._dry_run_of(pods)):
+                queries[pods] = query
                 distinct.append(pods)
         return queries
+
+    def _dry_run_of(self, pods: PodSet) -> DryRun | None:
+        if len(pod := msgspec.json.encode(pods.first_pod)) > _MAX_POD_BYTES:
+            return None
+        variant = msgspec.json.encode(pods.as_first(pods.variants[0].pod)) if pods.variants else None
+        return DryRun(self.namespace, pod, variant, pods.makes_own_account)
+
+    @cached_property
+    def _stand_ins(self) -> dict[PodSet, DryRun]:
+        """A Master is a Worker without the operator's init container, so the Worker's dry run may serve it."""
+        queries = self.distinct_dry_runs
+        return {
+            pods: query
+            for fuller, query in queries.items()
+            if fuller.variants
+            for pods in queries
+            if pods.is_part_of(fuller) and _outweighs(pods.pod, fuller.pod.init_containers[-1])
+        }
+
+    def rehearse_apart(self) -> Iterable[DryRun]:
+        """From the next round on, sets share a dry run only past the limit. A Pod webhook may go by a role's label."""
+        queries, self._stand_ins = self.distinct_dry_runs, {}
+        for pods in queries:
+            if len(set(queries.values())) < MAX_DRY_RUNS:
+                queries[pods] = self._dry_run_of(pods) or queries[pods]
+        return queries.values()
 
     @cached_property
     def admitted_pods(self) -> dict[DryRun, PodTemplate]:
@@ -169,14 +201,16 @@ def _with_pods(workload: Workload) -> list[PodSet]:
     return [pods for pods in workload.pod_sets if pods.gets_pods and pods.pod.containers and pods.most > 0]
 
 
-def _dry_runs(context: Context[Any]) -> dict[PodSet, DryRun]:
-    """A Master is a Worker without the operator's init container, so it needs its own only if the Worker's fails."""
-    queries = dict(context.distinct_dry_runs)
-    for fuller, query in context.distinct_dry_runs.items():
-        answer = context.results.get(query) or Rehearsal({})
-        if fuller.variants and answer.pod is not None and not (answer.refusals or answer.warnings):
-            queries |= {pods: query for pods in queries if pods.is_part_of(fuller)}
-    return queries
+def _outweighs(pod: PodSpec, init: Container) -> bool:
+    """Whether the init container leaves the pod's totals as they are, by which LimitRanges and quotas go."""
+    return any(
+        all(
+            own.requested(name) >= init.resources.requested(name)
+            and (amount(own.limits.get(name, 0)) or 0) >= (amount(limit) or 0)
+            for name, limit in init.resources.limits.items()
+        )
+        for own in (container.resources for container in pod.containers)
+    )
 
 
 def _rehearsals(context: Context[Any]) -> dict[PodSet, Rehearsal]:

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.examples import make, replaced
+from harness.furnishing import consulted
 from harness.paths import DATA, EXTERNAL, ROOT
 from harness.processes import wait_for
 from harness.rehearsing import Rehearsing, add_quota, dry_run, pod_policy, pod_webhook, post, told
@@ -38,6 +39,13 @@ def enforcing(cluster, level):
 
 def jax(**changes):
     return make("jax", {f"Worker.{path.replace('__', '.')}": value for path, value in changes.items()})
+
+
+def both(path, value):
+    return {f"{role}.{path}": value for role in ("Master", "Worker")}
+
+
+SIZED = both("main.resources", {"limits": {"cpu": 1, "memory": "1Gi"}})
 
 
 def add(path, value):
@@ -166,13 +174,49 @@ def test_a_fault_is_told_once(engine, namespace, changes, rule):
 
 
 def test_a_master_like_its_workers_needs_a_dry_run_only_if_theirs_fails(engine, cluster, namespace):
-    assert (engine.findings(make("pytorch"), namespace), len(engine.asked)) == ([], 1)
+    assert (engine.findings(make("pytorch", SIZED), namespace), len(engine.asked)) == ([], 1)
     baseline = cluster.new_namespace({"pod-security.kubernetes.io/enforce": "baseline"})
-    findings = engine.findings(make("pytorch", {"Master.pod.hostIPC": True, "Worker.pod.hostIPC": True}), baseline)
+    findings = engine.findings(make("pytorch", SIZED | both("pod.hostIPC", True)), baseline)
     assert sorted((f.rule, f.severity, f.owners[0]) for f in findings) == [
         ("pod-security", "deny", "Master"),
         ("pod-security", "deny", "Worker"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("bound", "resources"),
+    [
+        ({"max": {"cpu": 4}}, {"requests": {"cpu": "100m"}}),
+        ({"min": {"cpu": "40m"}}, {"limits": {"cpu": "20m", "memory": "1Gi"}}),
+        (
+            {"maxLimitRequestRatio": {"cpu": 4}},
+            {"requests": {"cpu": "10m"}, "limits": {"cpu": "100m", "memory": "1Gi"}},
+        ),
+    ],
+)
+def test_a_master_is_refused_where_only_init_pytorch_lets_its_workers_pass(
+    engine, cluster, namespace, bound, resources
+):
+    post(cluster, f"/api/v1/namespaces/{namespace}/limitranges", "pods", spec={"limits": [{"type": "Pod", **bound}]})
+    wait_for(lambda: not dry_run(cluster, namespace).is_success)
+    findings = engine.findings(make("pytorch", both("main.resources", resources)), namespace)
+    assert [(f.rule, f.severity, f.owners[0]) for f in findings] == [("limit-range", "deny", "Master")]
+
+
+@pytest.mark.parametrize("base", ["pytorch", "xgboost"])
+@pytest.mark.parametrize(("with_sidecar", "needed"), [("master", 5), ("worker", 7)])
+def test_a_quota_denies_by_each_roles_own_pod(cluster, base, with_sidecar, needed):
+    def inject(pod):
+        is_meant = pod["metadata"]["labels"]["training.kubeflow.org/replica-type"] == with_sidecar
+        return add("/spec/containers/-", PROXY | {"resources": {"limits": {"cpu": 1}}}) if is_meant else {}
+
+    for hard in (needed, 3):
+        namespace = cluster.new_namespace()
+        with pod_webhook(cluster, namespace, inject):
+            add_quota(cluster, namespace, {"requests.cpu": hard})
+            (findings,) = consulted(cluster.kubeconfig, [make(base, SIZED | {"Worker.replicas": 3})], namespace, True)
+        denials = [finding.message for finding in findings if finding.severity == "deny"]
+        assert [f"needs {needed} " in message for message in denials] == [True] * (hard < needed), findings
 
 
 def test_a_fault_that_is_told_hides_no_other(engine, namespace):

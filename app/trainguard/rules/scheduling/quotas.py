@@ -50,9 +50,13 @@ def _queries(context: Context[Any]) -> Iterator[Query[Any]]:
         return
     yield List(QUOTAS, context.namespace)
     yield from context.dry_runs.values()
-    for demand in context.derived(_demands):
+    demands = context.derived(_demands)
+    for demand in demands:
         if demand.hard >= demand.total > demand.hard - demand.quota.used[demand.key] and not context.workload.is_queued:
             yield List(RUNNING_PODS, context.namespace)
+    # One role's pod proves nothing about another's.
+    if demands and not all(demand.is_inferred for demand in demands) and context.rehearsals:
+        yield from context.rehearse_apart()
 
 
 @rule(
