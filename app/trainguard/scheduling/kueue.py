@@ -1,8 +1,8 @@
 """Whether Kueue could admit a job, were every queue empty. Usage, preemption and fair sharing do not matter."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -92,11 +92,11 @@ class CohortTree:
         return list(names)
 
     def upwards(self, root: str) -> list[tuple[str, Share]]:
-        """Every cohort below it, each before its parent."""
+        """It and every cohort below it, each before its parent."""
         names = [root]
         for name in names:
             names += self._children.get(name, ())
-        return [(name, self.cohorts[name]) for name in reversed(names[1:])]
+        return [(name, self.cohorts.get(name, Share())) for name in reversed(names)]
 
     def with_queues(self, queues: Mapping[str, ClusterQueue]) -> "Lending":
         return Lending(self, queues)
@@ -108,46 +108,43 @@ class Lending:
     def __init__(self, tree: CohortTree, queues: Mapping[str, ClusterQueue]) -> None:
         self._tree = tree
         self._queues = queues
-        self._upwards = cache(tree.upwards)
-        self._totals: dict[tuple[str, str], dict[str, int]] = {}
+        self._totals: dict[tuple[str, tuple[str, ...]], dict[str, list[int]]] = {}
 
-    def maximum(self, share: Share, key: str) -> int:
-        ancestors = self._tree.ancestors(share) or []
-        totals = self._totals_up_to(ancestors[-1], key) if ancestors else {}
-        path = [(self._tree.cohorts.get(name, Share()), totals.get(name, 0)) for name in reversed(ancestors)]
-        (_, maximum), *below = [*path, (share, share.nominal.get(key, 0))]
-        for member, total in below:
-            maximum += max(total - member.lending_limit.get(key, total), 0)
-            if key in member.borrowing_limit:
-                maximum = min(maximum, total + member.borrowing_limit[key])
-        return maximum
+    def maxima(self, queue: ClusterQueue) -> dict[str, int]:
+        """By each key of the queue's quota."""
+        ancestors = self._tree.ancestors(queue.share) or []
+        totals = self._totals_up_to(ancestors[-1], queue.keys) if ancestors else {}
+        path = [(self._tree.cohorts.get(name, Share()), totals[name]) for name in reversed(ancestors)]
+        (_, at_root), *below = [*path, (queue.share, list(queue.share.nominal.values()))]
+        maxima = dict(zip(queue.keys, at_root, strict=True))
+        for member, row in below:
+            for key, total in zip(queue.keys, row, strict=True):
+                maxima[key] += max(total - member.lending_limit.get(key, total), 0)
+                if key in member.borrowing_limit:
+                    maxima[key] = min(maxima[key], total + member.borrowing_limit[key])
+        return maxima
 
-    @cached_property
-    def _lent_by_queues(self) -> Mapping[tuple[str, ...], Mapping[str, list[int]]]:
-        """By the keys that queues have, and then by their cohort. Most queues have the same, so columns are summed."""
-        rows: dict[tuple[str, ...], dict[str, list[tuple[int, ...]]]] = defaultdict(lambda: defaultdict(list))
+    def _totals_up_to(self, root: str, keys: tuple[str, ...]) -> dict[str, list[int]]:
+        """By cohort, its own quota and all that its members lend. Most queues have the same keys, so rows are summed."""
+        if (root, keys) in self._totals:
+            return self._totals[root, keys]
+        totals, zeros, wanted = {}, (0,) * len(keys), set(keys)
+        lent: dict[str, list[Iterable[int]]] = defaultdict(list)
         for queue in self._queues.values():
-            rows[queue.keys][queue.share.parent].append(queue.lendable)
-        return {
-            keys: {name: list(map(sum, zip(*lent, strict=True))) for name, lent in by_cohort.items()}
-            for keys, by_cohort in rows.items()
-        }
+            if queue.keys == keys:
+                lent[queue.share.parent].append(queue.lendable)
+            elif not wanted.isdisjoint(queue.keys):
+                own = tuple(map(queue.share.nominal.get, keys, zeros))
+                lent[queue.share.parent].append(_lendable(queue.share, keys, own))
+        for name, share in self._tree.upwards(root):
+            own = tuple(map(share.nominal.get, keys, zeros)) if share.nominal else zeros
+            total = totals[name] = list(map(sum, zip(own, *lent[name], strict=True)))
+            lent[share.parent].append(_lendable(share, keys, total))
+        return self._totals.setdefault((root, keys), totals)
 
-    def _totals_up_to(self, root: str, key: str) -> dict[str, int]:
-        """By cohort, its own quota and all that its members lend."""
-        if (root, key) not in self._totals:
-            totals = self._totals[root, key] = defaultdict(int)
-            for keys, by_cohort in self._lent_by_queues.items():
-                if key in keys:
-                    column = keys.index(key)
-                    for name, lent in by_cohort.items():
-                        totals[name] += lent[column]
-            for name, (parent, nominal, _, limits) in self._upwards(root):
-                if key in nominal:
-                    totals[name] += nominal[key]
-                totals[parent] += min(totals[name], limits[key]) if key in limits else totals[name]
-            totals[root] += self._tree.cohorts.get(root, Share()).nominal.get(key, 0)
-        return self._totals[root, key]
+
+def _lendable(share: Share, keys: Sequence[str], totals: Sequence[int]) -> Iterable[int]:
+    return map(min, totals, map(share.lending_limit.get, keys, totals)) if share.lending_limit else totals
 
 
 class Mismatch(NamedTuple):
@@ -192,7 +189,7 @@ class Assigner:
         self._flavors = flavors
         self._topologies = topologies
         self._lending = lending
-        self._maxima: dict[tuple[str, str], int] = {}
+        self._known_maxima: dict[tuple[str, str], int] = {}
         self._all_have_topology = all(flavors[name].topology_name for g in queue.groups for name in g.flavors)
 
     def obstacles(self, claims: Sequence[Claim]) -> Iterator[Mismatch | Shortage]:
@@ -226,10 +223,11 @@ class Assigner:
 
     def _mismatch(self, claim: Claim, name: str, group: ResourceGroup) -> Mismatch | None:
         flavor, pods = self._flavors[name], claim.pods
-        if requirement := _unmet(claim.spec, flavor.node_labels):
+        if flavor.node_labels and (requirement := _unmet(claim.spec, flavor.node_labels)):
             return Mismatch(pods, name, requirement)
-        for taint in (Taint(t.key, t.value, t.effect) for t in flavor.node_taints if t.effect != "PreferNoSchedule"):
-            if not any(tolerates(toleration, taint) for toleration in claim.spec.tolerations + flavor.tolerations):
+        for each in flavor.node_taints:
+            taint, tolerations = Taint(each.key, each.value, each.effect), claim.spec.tolerations + flavor.tolerations
+            if taint.effect != "PreferNoSchedule" and not any(tolerates(own, taint) for own in tolerations):
                 return Mismatch(pods, name, taint)
         annotations = pods.template.metadata.annotations or {}
         if annotations.keys().isdisjoint(_TOPOLOGY_ANNOTATIONS):
@@ -244,12 +242,16 @@ class Assigner:
 
     def _maximum(self, flavor: str, resource: str, needed: int) -> int:
         """It is only as exact as it must be to tell whether there is enough, since most jobs need not borrow."""
-        if (flavor, resource) in self._maxima:
-            return self._maxima[flavor, resource]
-        key, share = quota_key(flavor, resource), self._queue.share
-        if (nominal := share.nominal.get(key, 0)) >= needed or self._lending is None:
+        if (flavor, resource) in self._known_maxima:
+            return self._known_maxima[flavor, resource]
+        key = quota_key(flavor, resource)
+        if (nominal := self._queue.share.nominal.get(key, 0)) >= needed:
             return nominal
-        return self._maxima.setdefault((flavor, resource), self._lending.maximum(share, key))
+        return self._known_maxima.setdefault((flavor, resource), self._maxima.get(key, 0))
+
+    @cached_property
+    def _maxima(self) -> Mapping[str, int]:
+        return self._lending.maxima(self._queue) if self._lending else self._queue.share.nominal
 
     def _too_little(self, units: Sequence[_Unit]) -> Shortage | None:
         """Some flavors have less between them than the pod sets need that can have no other."""
@@ -297,7 +299,7 @@ def _unmet(spec: PodSpec, labels: Mapping[str, str]) -> Requirement | None:
     for requirement in equalities(spec.node_selector):
         if requirement.key in labels and labels[requirement.key] not in requirement.values:
             return requirement
-    if not (labels and (terms := required_node_terms(spec))):
+    if not (terms := required_node_terms(spec)):
         return None
     index = NodeIndex({"": Node("", labels, frozenset(), {})})
     unmet = [[r for r in term.match_expressions if r.key in labels and not index.meeting(r)] for term in terms]
