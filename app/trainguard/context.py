@@ -115,13 +115,7 @@ class Context(Generic[S_co]):
 
     @property
     def dry_runs(self) -> Mapping[PodSet, DryRun]:
-        """A set whose stand-in fails needs its own."""
-        queries = self.distinct_dry_runs
-        for pods, query in self._stand_ins.items():
-            answer = self.results.get(query)
-            if answer is None or (answer.pod is not None and not (answer.refusals or answer.warnings)):
-                queries = queries | {pods: query}
-        return queries
+        return self.derived(_dry_runs)
 
     @cached_property
     def distinct_dry_runs(self) -> dict[PodSet, DryRun]:
@@ -144,7 +138,7 @@ class Context(Generic[S_co]):
         return DryRun(self.namespace, pod, variant, pods.makes_own_account)
 
     @cached_property
-    def _stand_ins(self) -> dict[PodSet, DryRun]:
+    def stand_ins(self) -> dict[PodSet, DryRun]:
         """A Master is a Worker without the operator's init container, so the Worker's dry run may serve it."""
         queries = self.distinct_dry_runs
         return {
@@ -157,7 +151,7 @@ class Context(Generic[S_co]):
 
     def rehearse_apart(self) -> Iterable[DryRun]:
         """From the next round on, sets share a dry run only past the limit. A Pod webhook may go by a role's label."""
-        queries, self._stand_ins = self.distinct_dry_runs, {}
+        queries, self.stand_ins = self.distinct_dry_runs, {}
         for pods in queries:
             if len(set(queries.values())) < MAX_DRY_RUNS:
                 queries[pods] = self._dry_run_of(pods) or queries[pods]
@@ -201,6 +195,16 @@ def _with_pods(workload: Workload) -> list[PodSet]:
     return [pods for pods in workload.pod_sets if pods.gets_pods and pods.pod.containers and pods.most > 0]
 
 
+def _dry_runs(context: Context[Any]) -> dict[PodSet, DryRun]:
+    """A set whose stand-in fails needs its own."""
+    queries = dict(context.distinct_dry_runs)
+    for pods, query in context.stand_ins.items():
+        answer = context.results.get(query) or Rehearsal({})
+        if answer.pod is not None and not (answer.refusals or answer.warnings):
+            queries[pods] = query
+    return queries
+
+
 def _outweighs(pod: PodSpec, init: Container) -> bool:
     """Whether the init container leaves the pod's totals as they are, by which LimitRanges and quotas go."""
     return any(
@@ -232,7 +236,7 @@ def _pods(context: Context[Any]) -> dict[PodSet, Pod]:
             added = {key: value for key, value in pod.metadata.labels.items() if key not in own}
             views[query] = replace(pod, metadata=replace(pod.metadata, labels=added))
         pod = views[query]
-        if query is not context.distinct_dry_runs[pods]:
+        if query != context.distinct_dry_runs[pods]:
             kept = tuple(container for container in pod.spec.init_containers if container.name != INIT_PYTORCH)
             pod = replace(pod, spec=replace(pod.spec, init_containers=kept))
         known[pods] = Pod(replace(pod, metadata=replace(pod.metadata, labels=pod.metadata.labels | own)), True)

@@ -125,7 +125,7 @@ class Lending:
         return maxima
 
     def _totals_up_to(self, root: str, keys: tuple[str, ...]) -> dict[str, list[int]]:
-        """By cohort, its own quota and all that its members lend. Most queues have the same keys, so rows are summed."""
+        """By cohort, its own quota and all that its members lend. Most queues share their keys, so rows are summed."""
         if (root, keys) in self._totals:
             return self._totals[root, keys]
         totals, zeros, wanted = {}, (0,) * len(keys), set(keys)
