@@ -17,7 +17,7 @@ from harness.processes import run, trainguard
 from harness.stand_in import StandIn, with_client
 from trainguard.client import api
 from trainguard.client.api import Client, ClusterError
-from trainguard.client.credentials import proxy_from_environment
+from trainguard.client.credentials import Credentials, proxy_from_environment
 from trainguard.queries.kinds import NODES
 from trainguard.tls.issuing import KeyPair, issue_ca, issue_leaf
 
@@ -273,3 +273,9 @@ def test_the_kubeconfigs_proxy_always_holds_and_a_watch_gives_its_password(tmp_p
     [request] = proxy.requests
     assert request.path.startswith(f"{cluster['server']}/api/v1/nodes?")
     assert request.headers["Proxy-Authorization"] == f"Basic {b64encode(b'ann:secret').decode()}"
+
+
+@pytest.mark.parametrize("key", ["BearerToken", "authorization"])
+def test_the_token_is_found_where_each_release_of_the_library_puts_it(key):
+    credentials = Credentials(lambda configuration, _: configuration.api_key.update({key: "Bearer a"}))
+    assert credentials.sign_in.headers == (("Authorization", "Bearer a"),)

@@ -74,7 +74,8 @@ class Credentials:
         # Connections are pooled by their context, so a new certificate gets new ones.
         tls = self.sign_in.tls if certificate == self._certificate else _tls_context(configuration)
         self._certificate = certificate
-        token = configuration.api_key.get("BearerToken")
+        # The Kubeflow SDKs hold the library below 36, where the key is "authorization".
+        token = configuration.api_key.get("BearerToken") or configuration.api_key.get("authorization")
         return SignIn((*([("Authorization", token.strip())] if token else []), *self._impersonation), tls)
 
 
