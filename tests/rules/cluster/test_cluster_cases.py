@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from harness.apiserver import warnings_of
 from harness.crds import KUEUE
-from harness.examples import make
+from harness.examples import make, replaced
 from harness.furnishing import (
     QUEUE_KINDS,
     WATCHED,
@@ -124,6 +124,20 @@ class TestWithKueue:
             rules = holds(site, replica, case, namespace, tmp_path, _EVERY_SOURCE)
         if case.values("expect") == ["warn"]:
             assert [rule.startswith("queue-") for rule in rules] == [True], rules
+
+    def test_each_command_says_what_the_webhook_does(self, site, replica, tmp_path):
+        case = case_named("kueue/above-nominal")
+        job = replaced(case.submitted, ("spec", "runPolicy"), {"suspend": True})
+        (file := tmp_path / "job.json").write_text(json.dumps(job))
+        with furnished(site, case.documents[:-1]) as namespace:
+            catch_up(site, replica, _EVERY_SOURCE)
+            (warning,) = warnings_of(site.create(job, namespace))
+            assert warning.endswith("[queue-too-small]")
+            where = [f"--kubeconfig={site.kubeconfig}", "-n", namespace]
+            arguments = {"check": file, "plan": file, "scan": "--rule=queue-too-small", "why": job["metadata"]["name"]}
+            for command, argument in arguments.items():
+                result = CliRunner().invoke(main, [command, str(argument), *where])
+                assert warning.partition(": ")[2] in " ".join(result.stdout.split()), result.output
 
     def test_a_queue_among_the_inputs_is_not_judged_as_the_cluster_has_it(self, site, replica, tmp_path):
         case = case_named("kueue/local-queue-held")
