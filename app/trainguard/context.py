@@ -1,6 +1,6 @@
 """What a rule or a mutation may know besides its subject. Each part is worked out once, when first needed."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
@@ -8,14 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from trainguard.kube.decoding import read_view
-from trainguard.kube.pods import Container, PodSpec, PodTemplate, Raw
-from trainguard.kube.quantities import amount
+from trainguard.kube.pods import PodTemplate, Raw
 from trainguard.kube.requests import Pod
 from trainguard.launchers.groups import Group, MpiJob, groups_of, mpi_job
 from trainguard.launchers.processes import Processes
 from trainguard.policy import Policy
 from trainguard.queries.base import List, Results
-from trainguard.queries.dry_run import DryRun, Rehearsal, RejectedBy
+from trainguard.queries.dry_run import DryRun, DryRunPlan, Rehearsal, RejectedBy
 from trainguard.queries.kinds import DEVICE_CLASSES, NODES
 from trainguard.resources.kinds import MULTIKUEUE
 from trainguard.resources.replicas import Replicated
@@ -27,11 +26,6 @@ from trainguard.workloads.training_operator import INIT_PYTORCH
 
 S_co = TypeVar("S_co", covariant=True)
 T = TypeVar("T")
-
-# What one review may put to the API server: this many distinct pods, from among so many pod sets.
-MAX_DRY_RUNS = 8
-_MAX_POD_SETS = 64
-_MAX_POD_BYTES = 2**20
 
 
 class Context(Generic[S_co]):
@@ -113,49 +107,14 @@ class Context(Generic[S_co]):
     def _is_in_this_cluster(self) -> bool:
         return bool(self.namespace) and self.workload.resource.managed_by != MULTIKUEUE
 
+    @cached_property
+    def dry_run_plan(self) -> DryRunPlan:
+        # A file may lack the name, which is a part of every pod's.
+        return DryRunPlan(self.namespace, self.pod_sets_to_check if self.workload.name else [])
+
     @property
     def dry_runs(self) -> Mapping[PodSet, DryRun]:
         return self.derived(_dry_runs)
-
-    @cached_property
-    def distinct_dry_runs(self) -> dict[PodSet, DryRun]:
-        """Sets whose pods differ only in the names, labels and variables that tell them apart share one."""
-        queries: dict[PodSet, DryRun] = {}
-        distinct: list[PodSet] = []
-        # A file may lack the name, which is a part of every pod's.
-        for pods in self.pod_sets_to_check[:_MAX_POD_SETS] if self.workload.name else ():
-            if twin := next(filter(pods.is_like, distinct), None):
-                queries[pods] = queries[twin]
-            elif len(distinct) < MAX_DRY_RUNS and (query := self._dry_run_of(pods)):
-                queries[pods] = query
-                distinct.append(pods)
-        return queries
-
-    def _dry_run_of(self, pods: PodSet) -> DryRun | None:
-        if len(pod := msgspec.json.encode(pods.first_pod)) > _MAX_POD_BYTES:
-            return None
-        variant = msgspec.json.encode(pods.as_first(pods.variants[0].pod)) if pods.variants else None
-        return DryRun(self.namespace, pod, variant, pods.makes_own_account)
-
-    @cached_property
-    def stand_ins(self) -> dict[PodSet, DryRun]:
-        """A Master is a Worker without the operator's init container, so the Worker's dry run may serve it."""
-        queries = self.distinct_dry_runs
-        return {
-            pods: query
-            for fuller, query in queries.items()
-            if fuller.variants
-            for pods in queries
-            if pods.is_part_of(fuller) and _outweighs(pods.pod, fuller.pod.init_containers[-1])
-        }
-
-    def rehearse_apart(self) -> Iterable[DryRun]:
-        """From the next round on, sets share a dry run only past the limit. A Pod webhook may go by a role's label."""
-        queries, self.stand_ins = self.distinct_dry_runs, {}
-        for pods in queries:
-            if len(set(queries.values())) < MAX_DRY_RUNS:
-                queries[pods] = self._dry_run_of(pods) or queries[pods]
-        return queries.values()
 
     @cached_property
     def admitted_pods(self) -> dict[DryRun, PodTemplate]:
@@ -196,25 +155,7 @@ def _with_pods(workload: Workload) -> list[PodSet]:
 
 
 def _dry_runs(context: Context[Any]) -> dict[PodSet, DryRun]:
-    """A set whose stand-in fails needs its own."""
-    queries = dict(context.distinct_dry_runs)
-    for pods, query in context.stand_ins.items():
-        answer = context.results.get(query) or Rehearsal({})
-        if answer.pod is not None and not (answer.refusals or answer.warnings):
-            queries[pods] = query
-    return queries
-
-
-def _outweighs(pod: PodSpec, init: Container) -> bool:
-    """Whether the init container leaves the pod's totals as they are, by which LimitRanges and quotas go."""
-    return any(
-        all(
-            own.requested(name) >= init.resources.requested(name)
-            and (amount(own.limits.get(name, 0)) or 0) >= (amount(limit) or 0)
-            for name, limit in init.resources.limits.items()
-        )
-        for own in (container.resources for container in pod.containers)
-    )
+    return context.dry_run_plan.given(context.results)
 
 
 def _rehearsals(context: Context[Any]) -> dict[PodSet, Rehearsal]:
@@ -236,7 +177,7 @@ def _pods(context: Context[Any]) -> dict[PodSet, Pod]:
             added = {key: value for key, value in pod.metadata.labels.items() if key not in own}
             views[query] = replace(pod, metadata=replace(pod.metadata, labels=added))
         pod = views[query]
-        if query != context.distinct_dry_runs[pods]:
+        if query != context.dry_run_plan.distinct[pods]:
             kept = tuple(container for container in pod.spec.init_containers if container.name != INIT_PYTORCH)
             pod = replace(pod, spec=replace(pod.spec, init_containers=kept))
         known[pods] = Pod(replace(pod, metadata=replace(pod.metadata, labels=pod.metadata.labels | own)), True)

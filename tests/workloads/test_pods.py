@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from harness.examples import kind_of, make, role
 from harness.paths import DATA
 from tests.support.strategies import RICH_OBJECTS, RICH_RUNTIMES, damaged
-from trainguard.context import MAX_DRY_RUNS, Context
+from trainguard.context import Context
 from trainguard.engine import admit, walk
 from trainguard.findings import Problem
 from trainguard.kube.pods import PodSpec
 from trainguard.plan import plan_of
 from trainguard.policy import Policy
-from trainguard.queries.dry_run import DryRun, Rehearsal
+from trainguard.queries.dry_run import MAX_DRY_RUNS, DryRun, Rehearsal
 from trainguard.reports.plan import plan_json
 from trainguard.resources.kinds import JOBSET, MULTIKUEUE, RUNTIMES
 from trainguard.resources.replicas import Replicated

@@ -1,7 +1,7 @@
 """The one client of the API server, for the webhook and the commands.
 
-It uses aiohttp directly. `kubernetes.aio` wraps the same, but cannot impersonate, retries only reads, and takes
-proxies and passwords from the environment by other rules than kubectl's.
+It uses aiohttp directly. `kubernetes.aio` wraps the same, but takes three times the CPU to import and for each call,
+cannot impersonate, retries only reads, and takes proxies from the environment by other rules than kubectl's.
 """
 
 import asyncio

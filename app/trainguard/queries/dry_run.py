@@ -1,12 +1,22 @@
 """A rehearsal: a pod created as a dry run, so that the API server says what it would do with the real one."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+import msgspec
+
 from trainguard.edits import FieldPath
-from trainguard.kube.pods import Raw
-from trainguard.queries.base import Query
+from trainguard.kube.pods import Container, PodSpec, Raw
+from trainguard.kube.quantities import amount
+from trainguard.queries.base import Query, Results
+from trainguard.workloads.base import PodSet
+
+# What one review may put to the API server: this many distinct pods, from among so many pod sets.
+MAX_DRY_RUNS = 8
+_MAX_POD_SETS = 64
+_MAX_POD_BYTES = 2**20
 
 
 class RejectedBy(Enum):
@@ -81,3 +91,62 @@ class DryRun(Query[Rehearsal]):
 
     def fits(self, answer: object) -> bool:
         return isinstance(answer, Rehearsal)
+
+
+class DryRunPlan:
+    """Which dry run serves each pod set."""
+
+    def __init__(self, namespace: str, pod_sets: Sequence[PodSet]) -> None:
+        self._namespace = namespace
+        # Sets whose pods differ only in the names, labels and variables that tell them apart share one.
+        self.distinct: dict[PodSet, DryRun] = {}
+        firsts: list[PodSet] = []
+        for pods in pod_sets[:_MAX_POD_SETS]:
+            if twin := next(filter(pods.is_like, firsts), None):
+                self.distinct[pods] = self.distinct[twin]
+            elif len(firsts) < MAX_DRY_RUNS and (query := self._own(pods)):
+                self.distinct[pods] = query
+                firsts.append(pods)
+        # A Master is a Worker without the operator's init container, so the Worker's may serve it.
+        self._stand_ins = {
+            pods: query
+            for fuller, query in self.distinct.items()
+            if fuller.variants
+            for pods in self.distinct
+            if pods.is_part_of(fuller) and _outweighs(pods.pod, fuller.pod.init_containers[-1])
+        }
+
+    def given(self, results: Results) -> dict[PodSet, DryRun]:
+        """A set whose stand-in has not passed cleanly needs its own."""
+        queries = dict(self.distinct)
+        for pods, query in self._stand_ins.items():
+            answer = results.get(query)
+            if answer is None or (answer.pod is not None and not (answer.refusals or answer.warnings)):
+                queries[pods] = query
+        return queries
+
+    def apart(self) -> Iterable[DryRun]:
+        """From now on, sets share a dry run only past the limit. A Pod webhook may go by a role's label."""
+        self._stand_ins = {}
+        for pods in self.distinct:
+            if len(set(self.distinct.values())) < MAX_DRY_RUNS:
+                self.distinct[pods] = self._own(pods) or self.distinct[pods]
+        return self.distinct.values()
+
+    def _own(self, pods: PodSet) -> DryRun | None:
+        if len(pod := msgspec.json.encode(pods.first_pod)) > _MAX_POD_BYTES:
+            return None
+        variant = msgspec.json.encode(pods.as_first(pods.variants[0].pod)) if pods.variants else None
+        return DryRun(self._namespace, pod, variant, pods.makes_own_account)
+
+
+def _outweighs(pod: PodSpec, init: Container) -> bool:
+    """Whether the init container leaves the pod's totals as they are, by which LimitRanges and quotas go."""
+    return any(
+        all(
+            own.requested(name) >= init.resources.requested(name)
+            and (amount(own.limits.get(name, 0)) or 0) >= (amount(limit) or 0)
+            for name, limit in init.resources.limits.items()
+        )
+        for own in (container.resources for container in pod.containers)
+    )

@@ -56,7 +56,7 @@ def _queries(context: Context[Any]) -> Iterator[Query[Any]]:
             yield List(RUNNING_PODS, context.namespace)
     # One role's pod proves nothing about another's.
     if demands and not all(demand.is_inferred for demand in demands) and context.rehearsals:
-        yield from context.rehearse_apart()
+        yield from context.dry_run_plan.apart()
 
 
 @rule(
