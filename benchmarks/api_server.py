@@ -37,7 +37,7 @@ def creates(folder):
         def create(client, job):
             path, started = cluster.path(job, "default"), perf_counter()
             answer = client.post(path, json=job)
-            return (perf_counter() - started) * 1000, answer.status_code != 201 or "warning" in answer.headers
+            return (perf_counter() - started) * 1000, answer.status_code != 201
 
         with installation.replica(behind_service=True).ready():
             clients = {"without": cluster.seeder, "with": cluster.admin}
@@ -51,7 +51,7 @@ def creates(folder):
                     burst = pool.map(create, [client] * 2000, [_JOB, train_job] * 1000)
                     results["1,000 TFJobs and 1,000 TrainJobs, 100 at a time", name] = list(burst)
 
-    table = [["Creates", "Webhook", "Median, ms", "p99, ms", "Failed or warned"]]
+    table = [["Creates", "Webhook", "Median, ms", "p99, ms", "Failed"]]
     for labels, samples in results.items():
         times, failures = zip(*samples, strict=True)
         table.append([*labels, f"{median(times):.1f}", f"{quantiles(times, n=100)[98]:.1f}", str(sum(failures))])

@@ -205,6 +205,7 @@ def _spread(times):
 def _job(gpus=1):
     """The standard job, with roles that differ, so that each is rehearsed."""
     job = copy.deepcopy(STANDARD_REVIEW["request"]["object"]) | {"metadata": {"generateName": "bench-"}}
+    job["spec"]["runPolicy"] = {"ttlSecondsAfterFinished": 3600}
     for i, role in enumerate(job["spec"]["tfReplicaSpecs"].values()):
         pod = role["template"]["spec"]
         pod["containers"][0]["resources"]["limits"] |= {"memory": f"{16 + i}Gi", "nvidia.com/gpu": gpus}
