@@ -154,3 +154,14 @@ def test_unknown_labels_get_a_note(tmp_path, has_cluster):
     assert checker.check(read_inputs([tmp_path / "job.yaml"]).manifests[0]).allowed == has_cluster
     (note,) = checker.notes()
     assert ("could not be read" if has_cluster else "the top level was used") in note
+
+
+def test_the_count_of_warnings_is_that_of_the_messages_shown(tmp_path):
+    piped = ["sh", "-c", "torchrun train.py | tee log"]
+    write(
+        tmp_path, {"job.json": json.dumps(make("pytorch", {f"{r}.main.command": piped for r in ("Master", "Worker")}))}
+    )
+    for output, count in (("text", 1), ("github", 2)):
+        printed = run_check(tmp_path, "job.json", "--output", output).stdout
+        assert printed.count("[exit-code-hidden]") == count
+        assert f"0 denied, {count} warning" in printed

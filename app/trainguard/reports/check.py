@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,9 @@ from trainguard.files.discovery import portable_path, repository_of
 from trainguard.files.manifests import Manifest
 from trainguard.files.sources import STANDARD_INPUT, Position, location, name_of
 from trainguard.findings import Finding, Severity, field_name, merged
-from trainguard.text import counted, plain, printable
+from trainguard.kube import secrets
+from trainguard.rules.pod.secrets import SECRET_IN_MANIFEST
+from trainguard.text import counted, masked, plain, printable
 
 LEVELS = {Severity.DENY: "error", Severity.WARN: "warning"}
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -41,7 +43,7 @@ def print_text(report: Report) -> None:
         ):
             _print_diagnostic(diagnostic)
         _print_changes(checked)
-    click.echo(summary(report))
+    click.echo(summary(report, merged))
 
 
 def print_github(report: Report) -> None:
@@ -93,7 +95,7 @@ def repository_path(file: str, top: Path) -> str:
     return "stdin" if file == name_of(STANDARD_INPUT) else portable_path(Path(file), top)
 
 
-def summary(report: Report) -> str:
+def summary(report: Report, as_told: Callable[[Iterable[Finding]], list[Finding]] = list) -> str:
     inputs, results = report.inputs, report.results
     files = counted(inputs.file_count, "file")
     rest = f"; {counted(len(inputs.skipped), 'file')} skipped" if inputs.skipped else ""
@@ -103,7 +105,7 @@ def summary(report: Report) -> str:
     if not results:
         return f"No training object was {'checked' if rest else 'found'} in {files}{rest}."
     denied = sum(not checked.admission.allowed for checked in results)
-    warnings = sum(len(checked.admission.verdict.warnings) for checked in results)
+    warnings = sum(len(as_told(checked.admission.verdict.warnings)) for checked in results)
     counts = f"{len(results) - denied:,} allowed, {denied:,} denied, {counted(warnings, 'warning')}"
     first = f"Checked {counted(len(results), 'training object')} in {files}: {counts}{rest}."
     return " ".join([first, *_about_fixes(report)])
@@ -139,9 +141,11 @@ def _about_files(report: Report) -> Iterator[_Diagnostic]:
 
 
 def _about_findings(manifest: Manifest, findings: Iterable[Finding]) -> Iterator[_Diagnostic]:
-    for finding in findings:
-        position = manifest.locate(finding.path)
-        excerpt = manifest.source.line(position.line)
+    placed = [(finding, manifest.locate(finding.path)) for finding in findings]
+    # A report often ends up in a public log.
+    secret_lines = {position.line for finding, position in placed if finding.rule == SECRET_IN_MANIFEST}
+    for finding, position in placed:
+        excerpt = "" if position.line in secret_lines else manifest.source.line(position.line)
         yield _Diagnostic(LEVELS[finding.severity], manifest.file, position, str(finding), excerpt, finding.rule)
 
 
@@ -149,9 +153,10 @@ def _print_diagnostic(diagnostic: _Diagnostic) -> None:
     level, file, position, message, excerpt, _ = diagnostic
     place = printable(location(file, position))
     click.echo(f"{_style(place + ':')} {_style(level + ':', _COLOURS[level])} {printable(message)}")
-    if position and excerpt.strip():
-        # A window, since JSON often comes as one line.
-        start = max(position.column - 1 - _MAX_EXCERPT_WIDTH // 2, 0)
+    # A window, since JSON often comes as one line.
+    start = max(position.column - 1 - _MAX_EXCERPT_WIDTH // 2, 0) if position else 0
+    around = excerpt[max(start - _MAX_EXCERPT_WIDTH, 0) : start + 2 * _MAX_EXCERPT_WIDTH]
+    if position and around.strip() and masked(secrets.masked(around)) == around:
         before = printable(excerpt[start : position.column - 1])
         click.echo(f"{position.line:>5} | {printable(excerpt[start : start + _MAX_EXCERPT_WIDTH].rstrip())}")
         click.echo(f"{'':>{max(len(str(position.line)), 5)}} | {' ' * len(before)}{_style('^', _COLOURS[level])}")

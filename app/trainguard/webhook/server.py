@@ -35,7 +35,7 @@ _RECEIVE_BUFFER_BYTES = 32 * 2**10
 
 class _WholeAnswer:
     """Stands in for a transport. uvicorn writes an answer's headers and body apart, and a second TLS record and
-    packet cost a tenth of a review."""
+    packet cost a twentieth of a review."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport

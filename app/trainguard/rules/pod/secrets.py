@@ -12,10 +12,11 @@ from trainguard.resources.trainjobs import TrainJob
 from trainguard.rules.registry import WARN, rule
 from trainguard.text import quote
 
+SECRET_IN_MANIFEST = "secret-in-manifest"
 _ADVICE = "which all who can read this object or its pods can see; take it from a Secret"
 
 
-@rule("secret-in-manifest", WARN, *JOBS, JOBSET, *RUNTIMES, TRAIN_JOB)
+@rule(SECRET_IN_MANIFEST, WARN, *JOBS, JOBSET, *RUNTIMES, TRAIN_JOB)
 def secret_in_manifest(subject: Replicated | TrainJob) -> Iterator[Problem]:
     """A variable, command or address holds a token, a key or a password.
 
