@@ -10,7 +10,14 @@ from trainguard.resources.kinds import JOBSET, MPI_JOB_V2, MX_JOB, JobKind
 KUEUE = "kueue.x-k8s.io"
 _OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 _ANY = {"x-kubernetes-preserve-unknown-fields": True}
-_FRAMEWORK_FIELDS = ("slotsPerWorker", "launcherCreationPolicy", "sshAuthMountPath", "mainContainer", "jobMode")
+_FRAMEWORK_FIELDS = (
+    "mpiImplementation",
+    "slotsPerWorker",
+    "launcherCreationPolicy",
+    "sshAuthMountPath",
+    "mainContainer",
+    "jobMode",
+)
 
 
 @cache
