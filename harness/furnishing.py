@@ -150,7 +150,10 @@ def serve_queues(cluster, versions=None):
     if versions:
         kinds = [replace(kind, version=versions[kind.name]) for kind in kinds if kind.name in versions]
     for kind in kinds:
-        answer = cluster.admin.post(CRDS, json=small_crd(kind) if versions else crd_for(kind))
+        crd = small_crd(kind) if versions else crd_for(kind)
+        # Without Kueue's conversion webhook the other versions lose fields, and a watch may find one of them first.
+        only = [version | {"storage": True} for version in crd["spec"]["versions"] if version["name"] == kind.version]
+        answer = cluster.admin.post(CRDS, json=crd | {"spec": crd["spec"] | {"versions": only}})
         assert answer.status_code in (201, 409), answer.text
     for kind in kinds:
         wait_for(partial(_is_served, cluster, kind))
