@@ -84,6 +84,11 @@ class Finding:
         message = masked(self.redacted or self.message)
         return self if message == self.message else replace(self, message=message)
 
+    @property
+    def is_denial(self) -> bool:
+        """In enforce mode, whatever the mode is now."""
+        return self.severity is Severity.DENY or self.would_deny
+
     def is_fixable(self, takes_unsafe: bool) -> bool:
         return bool(self.fix) and (self.fix_is_safe or takes_unsafe)
 
@@ -115,7 +120,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     denials_first = list(findings)
     if len(denials_first) < 2:
         return denials_first
-    denials_first.sort(key=lambda finding: not (finding.would_deny or finding.severity is Severity.DENY))
+    denials_first.sort(key=lambda finding: not finding.is_denial)
     groups: dict[object, dict[str, Finding]] = {}
     for position, finding in enumerate(denials_first):
         role, key = role_of(finding), fault_of(finding)

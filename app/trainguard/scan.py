@@ -95,7 +95,7 @@ class Entry:
     @property
     def denials(self) -> list[Finding]:
         """What enforce mode denies, whatever the mode is now."""
-        return [finding for finding in self.findings if finding.severity is Severity.DENY or finding.would_deny]
+        return [finding for finding in self.findings if finding.is_denial]
 
     def effects(self, mutations: list[str]) -> dict[str, str]:
         """By rule: deny, warn, or for one of `mutations`, change."""

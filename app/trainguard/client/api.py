@@ -63,7 +63,6 @@ class ClusterError(Exception):
 
 class _ListMetadata(msgspec.Struct, rename="camel", frozen=True):
     resource_version: str = ""
-    remaining_item_count: int = 0
     token: str = msgspec.field(default="", name="continue")
 
 
@@ -83,8 +82,6 @@ class _List(msgspec.Struct, Generic[T]):
 
 class Page(NamedTuple, Generic[T]):
     items: list[T]
-    # How many objects come after these, if the API server says.
-    remaining: int
     resource_version: str
 
 
@@ -325,7 +322,7 @@ class Client:
             token = (response.refusal() or Status()).metadata.token if response.status == 410 else ""
             if token in ("", query.get("continue")):
                 page = decode(response.checked().body, _List[view])  # type: ignore[valid-type]
-                yield Page(page.items or [], page.metadata.remaining_item_count, page.metadata.resource_version)
+                yield Page(page.items or [], page.metadata.resource_version)
                 if not (token := page.metadata.token):
                     return
             query["continue"] = token

@@ -14,7 +14,7 @@ from trainguard.client.api import Client, ClusterError, Response, can_be_a_name,
 from trainguard.client.refusals import refusal_in, warnings_in
 from trainguard.edits import Edit, FieldPath, apply_edits, value_at
 from trainguard.kube.pods import Raw
-from trainguard.queries.dry_run import DryRun, Refusal, Rehearsal, RejectedBy, StatusCause
+from trainguard.queries.dry_run import DROPPED_FIELDS, DryRun, Refusal, Rehearsal, RejectedBy, StatusCause
 
 # The guard refuses even a dry run of a pod with this annotation, which is how it is tested.
 PROBE_ANNOTATION = "trainguard/probe"
@@ -31,16 +31,16 @@ class _Droppable(NamedTuple):
     topic: str
 
 
-def _in_spec(*fields: str) -> tuple[FieldPath, ...]:
-    return tuple(("spec", field) for field in fields)
+def _dropped_after(by: RejectedBy, topic: str) -> _Droppable:
+    return _Droppable(tuple(("spec", field) for field in DROPPED_FIELDS[by]), topic)
 
 
-_ACCOUNT = _Droppable(_in_spec("serviceAccountName", "serviceAccount"), "service.?account")
-_RUNTIME_CLASS = _Droppable(_in_spec("runtimeClassName", "overhead"), "runtime.?class")
+_ACCOUNT = _dropped_after(RejectedBy.SERVICE_ACCOUNT, "service.?account")
+_RUNTIME_CLASS = _dropped_after(RejectedBy.RUNTIME_CLASS, "runtime.?class")
 # These come before all else, and only warn.
 _DROPPABLE: Mapping[RejectedBy | None, _Droppable] = {
     RejectedBy.SERVICE_ACCOUNT: _ACCOUNT,
-    RejectedBy.PRIORITY_CLASS: _Droppable(_in_spec("priorityClassName", "priority", "preemptionPolicy"), "priority"),
+    RejectedBy.PRIORITY_CLASS: _dropped_after(RejectedBy.PRIORITY_CLASS, "priority"),
     RejectedBy.RUNTIME_CLASS: _RUNTIME_CLASS,
 }
 # A controller makes the PodGroup once the job is stored. Up to 1.11, Volcano refuses a pod whose group is missing.

@@ -13,7 +13,7 @@ import msgspec
 
 from trainguard.catalogue import catalogue
 from trainguard.diagnosis.objects import LONG_AGO, Event, Identity, Log, Object, Pod
-from trainguard.findings import Finding, Severity
+from trainguard.findings import Finding
 from trainguard.kube.decoding import read_view
 from trainguard.kube.pods import Raw
 from trainguard.kube.views import Metadata, Status, View
@@ -43,8 +43,8 @@ class Foreseen(View, frozen=True):
 
     @staticmethod
     def of(finding: Finding) -> "Foreseen":
-        denies = finding.severity is Severity.DENY or finding.would_deny
-        return Foreseen(finding.rule, str(finding), denies and catalogue()[finding.rule].subject != "limits")
+        is_fatal = finding.is_denial and catalogue()[finding.rule].subject != "limits"
+        return Foreseen(finding.rule, str(finding), is_fatal)
 
 
 class Slot(NamedTuple):

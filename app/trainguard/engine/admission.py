@@ -26,7 +26,7 @@ from trainguard.resources.submissions import (
 )
 from trainguard.resources.trainjobs import TrainJob
 from trainguard.rules.fields.keys import UNKNOWN_KEY_RULES
-from trainguard.rules.registry import DENY, rules_for
+from trainguard.rules.registry import rules_for
 from trainguard.workloads import resolve
 
 
@@ -101,7 +101,7 @@ def admitting(
     )
     verdict.findings = mutated.verdict.findings + [_as_given(manifest, edits, f) for f in verdict.findings]
     verdict.failures += mutated.verdict.failures
-    if typos := [f for f in verdict.findings if f.rule in UNKNOWN_KEY_RULES and (f.severity is DENY or f.would_deny)]:
+    if typos := [f for f in verdict.findings if f.rule in UNKNOWN_KEY_RULES and f.is_denial]:
         # What goes away with a typo is only its consequence, such as a missing image beside `imgae`.
         corrected = apply_edits(manifest, [edit for typo in typos for edit in typo.fix])
         after = yield from admitting(kind, corrected, policy, has_cluster, old, namespace)

@@ -37,6 +37,14 @@ class RejectedBy(Enum):
     UNKNOWN = auto()
 
 
+# After such a refusal the pod is rehearsed without these fields of its spec.
+DROPPED_FIELDS = {
+    RejectedBy.SERVICE_ACCOUNT: ("serviceAccountName", "serviceAccount"),
+    RejectedBy.PRIORITY_CLASS: ("priorityClassName", "priority", "preemptionPolicy"),
+    RejectedBy.RUNTIME_CLASS: ("runtimeClassName", "overhead"),
+}
+
+
 class StatusCause(NamedTuple):
     """What the API server says of one field."""
 

@@ -83,7 +83,8 @@ def rule(
     the rule asks of the cluster, and is called again when there are new results. Such a rule runs only with a
     cluster, and never denies an update. A finding of a rule in `supersedes` is dropped if this rule has one within
     its extent, and a fallback's is dropped if any other rule tells its fault. With `judges_updates` the rule itself
-    compares its subject with `context.old`: no stored fault excuses it, and it may deny any update.
+    compares its subject with `context.old`: no stored fault excuses it, and it may deny any update. `weigh` may
+    soften or drop each problem of a rule whose node starts with a pod set.
     """
 
     def register(check: Check) -> Check:

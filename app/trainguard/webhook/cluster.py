@@ -160,14 +160,14 @@ class Events:
         for outcome in OUTCOMES:
             reporting.events(outcome)
 
-    def record(self, submission: Submission, verdict: Verdict) -> None:
+    def record(self, submission: Submission, told: Told) -> None:
         """All the work is done after the answer has been sent."""
-        asyncio.get_running_loop().call_soon(self._record, submission, verdict)
+        asyncio.get_running_loop().call_soon(self._record, submission, told)
 
-    def _record(self, submission: Submission, verdict: Verdict) -> None:
+    def _record(self, submission: Submission, told: Told) -> None:
         try:
-            warnings = Told("mutate", _mutations_warnings(submission, verdict.policy)).shown_warnings
-            warnings += Told("validate", verdict).shown_warnings
+            mutations = Told("mutate", _mutations_warnings(submission, told.verdict.policy))
+            warnings = mutations.shown_warnings + told.shown_warnings
             kind, name = submission.kind, submission.new.metadata.name
             # A review that was typed by hand has no uid.
             if warnings and kind and name and (revision := revision_of(submission.source)).uid:

@@ -41,9 +41,9 @@ class Webhook:
                 report_undecided(review, submission.namespace)
                 cause = f"the labels of namespace {quote(submission.namespace)} could not be read"
                 raise UndecidedError(f"{cause}, and the policies that could apply there disagree on this object")
-            if self.events and self.policy.events and not review.is_dry_run and not verdict.denials:
-                self.events.record(submission, verdict)
         told = Told("validate", verdict)
+        if submission and self.events and self.policy.events and not review.is_dry_run and not told.denials:
+            self.events.record(submission, told)
         report(review, told)
         return answer(review, told)
 

@@ -14,7 +14,7 @@ from trainguard.files.fixer.editor import UnwritableError, canonical
 from trainguard.files.manifests import InputRuntimes, Inputs, Manifest, read_source
 from trainguard.files.objects import fields_in, is_within, with_values
 from trainguard.files.sources import Source
-from trainguard.findings import Finding, Severity, fault_of, role_of
+from trainguard.findings import Finding, fault_of, role_of
 from trainguard.resources.kinds import RUNTIMES, TRAIN_JOB
 
 Check = Callable[[Manifest], Admission]
@@ -154,7 +154,7 @@ class _Planner:
         """The denials are tried together, and then the warnings. Where that fails, each half is tried."""
         state = _State(TextBuffer.of(self._manifest.document, self._manifest.path), findings)
         fixable = [finding for finding in findings if finding.is_fixable(self._takes_unsafe)]
-        groups = [[fault_of(f) for f in fixable if _is_denial(f) == wanted] for wanted in (False, True)]
+        groups = [[fault_of(f) for f in fixable if f.is_denial == wanted] for wanted in (False, True)]
         waiting = [list(dict.fromkeys(group)) for group in groups if group]
         for _ in range(_MAX_ATTEMPTS):
             if not waiting:
@@ -204,7 +204,7 @@ class _Planner:
 def _is_better(after: _State, before: _State) -> bool:
     """No denial is new, and only the end of a denial may uncover a warning. No role keeps what another is rid of."""
     old, new = _counts(before.findings), _counts(after.findings)
-    denials = [_counts(filter(_is_denial, state.findings)) for state in (after, before)]
+    denials = [_counts(f for f in state.findings if f.is_denial) for state in (after, before)]
     fixed = after.fixed[len(before.fixed) :]
     is_partial = (
         _in_several_roles([*fixed, *after.findings]) & {*map(fault_of, fixed)} & {*map(fault_of, after.findings)}
@@ -219,10 +219,6 @@ def _in_several_roles(findings: Iterable[Finding]) -> set[object]:
     return {fault for fault, names in roles.items() if len(names) > 1}
 
 
-def _is_denial(finding: Finding) -> bool:
-    return finding.severity is Severity.DENY or finding.would_deny
-
-
 def _counts(findings: Iterable[Finding]) -> Counter[tuple[str, bool]]:
     """Not by place, since a fix may move other findings."""
-    return Counter((finding.rule, _is_denial(finding)) for finding in findings)
+    return Counter((finding.rule, finding.is_denial) for finding in findings)

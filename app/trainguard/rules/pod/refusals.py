@@ -5,16 +5,9 @@ from typing import Any
 
 from trainguard.context import Context
 from trainguard.findings import Problem
-from trainguard.queries.dry_run import RejectedBy
+from trainguard.queries.dry_run import DROPPED_FIELDS, RejectedBy
 from trainguard.rules.registry import DENY, WORKLOADS, Check, rule
 from trainguard.workloads.base import PodSet
-
-# After such a refusal the pod is rehearsed without the field.
-_DROPPED_AFTER: dict[object, RejectedBy] = {
-    "serviceAccountName": RejectedBy.SERVICE_ACCOUNT,
-    "priorityClassName": RejectedBy.PRIORITY_CLASS,
-    "runtimeClassName": RejectedBy.RUNTIME_CLASS,
-}
 
 
 def refusal_rule(rule_id: str, node: type, supersedes: tuple[str, ...] = ()) -> Callable[[Check], Check]:
@@ -29,8 +22,8 @@ def refusal_rule(rule_id: str, node: type, supersedes: tuple[str, ...] = ()) -> 
 def _weighed(problem: Problem, pods: PodSet, context: Context[Any]) -> Problem | None:
     # Of a batch Job, only a refusal settles anything.
     if context.is_settled(pods):
-        refusers = {refusal.by for refusal in context.rehearsals[pods].refusals}
-        if refusers.isdisjoint((RejectedBy.VALIDATION, _DROPPED_AFTER.get(problem.location.path[-1]))):
+        field, refusers = problem.location.path[-1], (refusal.by for refusal in context.rehearsals[pods].refusals)
+        if not any(by is RejectedBy.VALIDATION or field in DROPPED_FIELDS.get(by, ()) for by in refusers):
             return None
     return problem._replace(only_warns=True) if may_not_reach_a_pod(pods, problem) else problem
 
